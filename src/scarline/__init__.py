@@ -1,0 +1,28 @@
+"""Wildfire maps from free satellite data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from scarline.errors import InputError
+
+if TYPE_CHECKING:
+    from scarline.detections import read_detections
+    from scarline.spread.forecasting import forecast
+
+__all__ = ["InputError", "forecast", "read_detections"]
+
+# Loaded on first use, so that `scarline --help` imports no heavy library.
+_HOMES = {
+    "forecast": "scarline.spread.forecasting",
+    "read_detections": "scarline.detections",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'scarline' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(ValueError):
+    """Something given to scarline cannot be used. The message names the file, the finding and the way out."""

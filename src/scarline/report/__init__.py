@@ -1,0 +1,1 @@
+"""Pages, GIS files and the output folder."""
