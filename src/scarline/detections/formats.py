@@ -1,0 +1,178 @@
+"""Open each kind of file that holds detections, and hand over its tables as written."""
+
+import gzip
+import json
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from scarline.detections.names import find_columns
+from scarline.errors import InputError
+from scarline.tables import NoHeaderError, Table, read_sheets, read_text_table
+
+MAX_BYTES = 2 * 1024**3
+MAX_NESTING = 3
+MAX_MEMBERS = 10_000
+
+TEXT = {".csv", ".txt", ".tsv"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+JSON = {".json", ".geojson"}
+VECTORS = {".shp", ".gpkg", ".kml", ".fgb"}
+ARCHIVES = {".zip", ".kmz", ".gz"}
+KNOWN = TEXT | WORKBOOKS | JSON | VECTORS | ARCHIVES
+
+_SERVICE_ERROR = re.compile(r"invalid |exceed|error|<!doctype|<html|not found|forbidden", re.IGNORECASE)
+
+
+class NotDetectionsError(InputError):
+    """A sound file that holds something else, such as the read-me in a download."""
+
+
+@dataclass
+class Opener:
+    """Opens files, folders and archives, and keeps count of what they unpack to."""
+
+    columns: Mapping[str, str]
+    skipped: list[str] = field(default_factory=list)
+    unpacked_bytes: int = 0
+
+    def tables(self, path: Path, source: str, depth: int = 0) -> Iterator[Table]:
+        suffix = path.suffix.lower()
+        if not path.exists():
+            raise InputError(f"{source} does not exist. Check the path.")
+        if path.is_dir():
+            yield from self._members(path, sorted(path.iterdir()), source, depth)
+            return
+        if path.stat().st_size == 0:
+            raise InputError(f"{source} is empty, which a failed download can cause. Download it again.")
+        _check_size(path.stat().st_size, source)
+        try:
+            if suffix in ARCHIVES:
+                yield from self._archive(path, source, depth + 1)
+            elif suffix in WORKBOOKS:
+                if zipfile.is_zipfile(path):
+                    self._open_zip(path, source).close()
+                yield from read_sheets(path, self._is_header, source)
+            elif suffix in JSON:
+                yield from self._json(path, source)
+            elif suffix in VECTORS:
+                yield from self._vector(path, source)
+            else:
+                yield read_text_table(path, self._is_header, source)
+        except NoHeaderError as error:
+            raise _explain(source, error.opening) from error
+        except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+            raise InputError(f"Cannot read {source}: {error}. Download or save it again.") from error
+
+    def _is_header(self, names: Sequence[str]) -> bool:
+        return {"latitude", "longitude"} <= set(find_columns(names, self.columns))
+
+    def _members(self, root: Path, paths: list[Path], source: str, depth: int) -> Iterator[Table]:
+        found = False
+        for path in paths:
+            if path.is_file() and path.suffix.lower() in KNOWN and not path.name.startswith((".", "~$")):
+                name = f"{source}/{path.relative_to(root).as_posix()}"
+                try:
+                    yield from self.tables(path, name, depth)
+                    found = True
+                except NotDetectionsError:
+                    if len(paths) == 1:
+                        raise
+                    if path.stem.lower() not in ("readme", "coverage"):
+                        self.skipped.append(name)
+        if not found:
+            raise NotDetectionsError(f"{source} holds no file of detections. Give the files themselves.")
+
+    def _archive(self, path: Path, source: str, depth: int) -> Iterator[Table]:
+        if depth > MAX_NESTING:
+            raise InputError(f"{source} has archives more than {MAX_NESTING} deep. Unpack it first.")
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            if path.suffix.lower() == ".gz":
+                with gzip.open(path) as packed, (folder / path.stem).open("wb") as plain:
+                    while block := packed.read(1 << 22):
+                        self._count(len(block), source)
+                        plain.write(block)
+                yield from self.tables(folder / path.stem, source, depth)
+            else:
+                with self._open_zip(path, source) as archive:
+                    archive.extractall(folder)
+                files = sorted(member for member in folder.rglob("*") if member.is_file())
+                yield from self._members(folder, files, source, depth)
+
+    def _open_zip(self, path: Path, source: str) -> zipfile.ZipFile:
+        archive = zipfile.ZipFile(path)
+        members = archive.infolist()
+        if len(members) > MAX_MEMBERS or any(member.flag_bits & 1 for member in members):
+            raise InputError(f"{source} has a password or over {MAX_MEMBERS:,} files. Unpack it first.")
+        self._count(sum(member.file_size for member in members), source)
+        return archive
+
+    def _count(self, size: int, source: str) -> None:
+        self.unpacked_bytes += size
+        _check_size(self.unpacked_bytes, source)
+
+    def _json(self, path: Path, source: str) -> Iterator[Table]:
+        raw = path.read_bytes()
+        opening = raw[:200].decode(errors="replace").strip()
+        try:
+            content = json.loads(raw)
+        except (ValueError, RecursionError) as error:
+            if _SERVICE_ERROR.search(opening):
+                raise _explain(source, opening) from error
+            raise InputError(f"{source} is not valid JSON: {error}. Download or save it again.") from error
+        if isinstance(content, dict) and ("features" in content or "geometry" in content):
+            yield from self._vector(path, source)
+            return
+        for records in content.values() if isinstance(content, dict) else [content]:
+            if isinstance(records, list) and records and all(isinstance(item, dict) for item in records):
+                rows = pd.DataFrame(records, index=range(1, len(records) + 1))
+                if self._is_header(rows.columns):
+                    yield Table(source, rows.map(_as_cell), "record")
+                    return
+        lists = (
+            [v for v in content.values() if isinstance(v, list)] if isinstance(content, dict) else [content]
+        )
+        if lists != [[]] or _SERVICE_ERROR.search(opening):
+            raise _explain(source, " ".join(opening.split()))
+
+    def _vector(self, path: Path, source: str) -> Iterator[Table]:
+        from scarline.detections.vectors import read_layers
+
+        layers = [table for table in read_layers(path, source, self.columns) if len(table.rows)]
+        timed = [t for t in layers if {"timestamp", "date", "time"} & set(find_columns(t.rows, self.columns))]
+        if not layers and path.suffix.lower() == ".kml" and b"<NetworkLink" in path.read_bytes():
+            raise NotDetectionsError(
+                f"{source} holds only a network link, and no detections. Download the file that it links to."
+            )
+        yield from timed or layers[:1]  # a layer without times is explained when its columns are read
+
+
+def _as_cell(value: object) -> object:
+    return str(value) if isinstance(value, list | dict) else value
+
+
+def _check_size(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{source} is over {MAX_BYTES // 1024**3} GB unpacked. Split it by area or by date.")
+
+
+def _explain(source: str, opening: str) -> InputError:
+    if "\0" in opening or opening.count("\N{REPLACEMENT CHARACTER}") > 5:
+        return NotDetectionsError(
+            f"{source} is not UTF-8 text. Save it as CSV UTF-8, or correct its extension."
+        )
+    if _SERVICE_ERROR.search(opening):
+        return InputError(
+            f"{source} holds an error message or a web page, not detections: {opening!r}. Download it again."
+        )
+    return NotDetectionsError(
+        f"{source} has no latitude and longitude columns. It begins {opening!r}. "
+        "If it holds detections, name them: --column latitude=NAME --column longitude=NAME."
+    )

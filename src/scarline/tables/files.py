@@ -1,0 +1,108 @@
+"""Find the table in a text file or a workbook."""
+
+import csv
+import gzip
+import warnings
+import zlib
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from scarline.errors import InputError
+from scarline.tables.table import Table
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_LINES = 50
+LONGEST_HEADER = 20_000
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+class NoHeaderError(InputError):
+    """No line looks like the header that the caller asked for."""
+
+    def __init__(self, source: str, first_lines: Sequence[str]) -> None:
+        self.opening = next((line.strip()[:200] for line in first_lines if line.strip()), "")
+        super().__init__(f"{source} has no header row that scarline knows. It begins {self.opening!r}.")
+
+
+def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) -> Table:
+    """Read delimited text, plain or gzipped, from the first line that `is_header` accepts."""
+    source = source or str(path)
+    open_text = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        # Bytes that are not UTF-8 can only sit in names, so replacing them changes no number.
+        with open_text(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            lines: list[str] = []
+            for line in islice(iter(lambda: file.readline(LONGEST_HEADER), ""), HEADER_WITHIN_LINES):
+                lines.append(line)
+                if header := _split_header(line, is_header):
+                    break
+            else:
+                raise NoHeaderError(source, lines)
+            separator, names = header
+            with warnings.catch_warnings():
+                warnings.simplefilter("error", pd.errors.ParserWarning)
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                file.seek(0)
+                rows = pd.read_csv(
+                    file,
+                    sep=separator,
+                    skiprows=len(lines),
+                    names=range(len(names)),
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise InputError(
+            f"{source} has rows that do not match its header ({str(error).strip()}). Correct those rows; "
+            "if the numbers have decimal commas, save the file with semicolons between the fields."
+        ) from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {source}: {error}. Check the file, or download it again.") from error
+    rows.index += len(lines) + 1
+    return _tidy(source, rows, names, "line")
+
+
+def read_sheets(path: Path, is_header: IsHeader, source: str | None = None) -> list[Table]:
+    """Read every sheet of a workbook that has a row that `is_header` accepts."""
+    from python_calamine import CalamineError
+
+    source = source or str(path)
+    try:
+        sheets = pd.read_excel(path, sheet_name=None, header=None, engine="calamine")
+    except (CalamineError, OSError) as error:
+        raise InputError(f"Cannot read {source} as a workbook: {error}. Save it again.") from error
+    tables, seen = [], []
+    for name, sheet in sheets.items():
+        sheet.index += 1
+        for number, cells in sheet.head(HEADER_WITHIN_LINES).iterrows():
+            names = ["" if pd.isna(cell) else str(cell) for cell in cells]
+            seen.append(",".join(filter(None, names)))
+            if is_header(names):
+                tables.append(_tidy(f"{source}, sheet {name}", sheet.loc[number + 1 :], names, "row"))
+                break
+    if not tables:
+        raise NoHeaderError(source, seen)
+    return tables
+
+
+def _split_header(line: str, is_header: IsHeader) -> tuple[str, list[str]] | None:
+    for separator in SEPARATORS:
+        names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        if is_header(names):
+            return separator, names
+    return None
+
+
+def _tidy(source: str, rows: pd.DataFrame, names: list[str], row_word: str) -> Table:
+    rows = rows.set_axis([name.strip() for name in names], axis="columns")
+    rows = rows.loc[:, (rows.columns != "") & ~rows.columns.duplicated()]
+    first = rows.iloc[:, 0]
+    empty = rows[first.isna()].isna().all(axis="columns")
+    repeated_header = first.index[first == rows.columns[0]]  # left by joining files end to end
+    unwanted = empty.index[empty].union(repeated_header)
+    return Table(source, rows.drop(unwanted) if len(unwanted) else rows, row_word)

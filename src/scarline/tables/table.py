@@ -1,0 +1,64 @@
+"""A table that knows where its rows came from, so that messages can point at them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from scarline.errors import InputError
+
+BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"})
+_UNIT = r"(?<=\d)\s*(mw|km|k|°)$"
+_GROUPED_THOUSANDS = r"-?\d{1,3}(,\d{3})+(\.\d+)?"
+
+
+def key(name: object) -> str:
+    """Reduce a column name or keyword to letters and digits: 'Acq Date (UTC)' gives 'acqdate'."""
+    text = unicodedata.normalize("NFKD", str(name)).casefold()
+    return re.sub(r"(?<=.)(\(.*\)|\[.*\])|[\W_]", "", text)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    rows: pd.DataFrame
+    """Indexed by the number that the user sees: the line, row or record."""
+    row_word: str = "row"
+
+    def fail(self, row: Hashable, finding: str) -> NoReturn:
+        raise InputError(f"{self.source}, {self.row_word} {row}: {finding}")
+
+    def convert(self, column: Hashable, read: Callable[[Any], Any]) -> pd.Categorical:
+        """Apply `read` once to each distinct value of a column of keywords. None stays missing."""
+        codes, values = pd.factorize(self.rows[column], use_na_sentinel=False)
+        return pd.Categorical([None if pd.isna(value) else read(value) for value in values]).take(codes)
+
+    def text(self, column: Hashable) -> tuple[np.ndarray, pd.Series]:
+        """Return each row's index into the column's distinct values, as tidy text indexed by first row."""
+        codes, values = pd.factorize(self.rows[column], use_na_sentinel=False)
+        first_rows = self.rows.index[pd.Series(codes).drop_duplicates().index]
+        text = pd.Series(values, first_rows, dtype=object).astype(str).fillna("")
+        text = text.str.normalize("NFKC").str.strip().str.replace("\N{MINUS SIGN}", "-")
+        return codes, text.mask(text.str.casefold().isin(BLANKS), "")
+
+    def numbers(self, column: Hashable, missing: frozenset[str] = frozenset()) -> np.ndarray:
+        """Read a column as floats. Blanks and the lower-case words in `missing` give NaN."""
+        if pd.api.types.is_numeric_dtype(self.rows[column]):
+            return self.rows[column].to_numpy(float, na_value=np.nan, copy=True)
+        codes, written = self.text(column)
+        text = written.str.casefold().str.replace(_UNIT, "", regex=True)
+        text = text.mask(text.isin(missing), "")
+        text = text.str.replace(r"(?<=\d)[ '](?=\d{3})", "", regex=True)
+        with_comma = text[text.str.contains(",")]
+        if with_comma.str.fullmatch(_GROUPED_THOUSANDS).all() and text.str.contains(r"\.").any():
+            text = text.str.replace(",", "")
+        else:
+            text = text.str.replace(r"\.(?=.*,)", "", regex=True).str.replace(",", ".")
+        values = pd.to_numeric(text, errors="coerce").astype(float)
+        for row, value in written[values.isna() & (text != "")].items():
+            self.fail(row, f"{column} is {value[:40]!r}, not a number. Correct or remove it.")
+        return values.to_numpy()[codes]
