@@ -1,0 +1,1 @@
+"""Where each fire is likely to be in the next 24 hours."""

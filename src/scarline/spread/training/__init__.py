@@ -1,0 +1,1 @@
+"""Train the forecast's network. This package alone needs PyTorch."""

@@ -1,0 +1,101 @@
+"""Folders of past detections, and what they did and did not observe."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scarline.detections import sphere
+from scarline.detections.fixed_sources import fixed_sources
+from scarline.detections.history import DAY, HISTORY_DAYS, repeated_pixels
+from scarline.detections.overpasses import HOUR
+from scarline.detections.reading import drop_unusable, read_rows
+from scarline.errors import InputError
+from scarline.tables import Table, read_text_table, read_times
+
+FEED_LAG = 3 * HOUR
+SAME_FIRE_M = 30_000.0
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    rows: pd.DataFrame
+    """Sorted by time. `fixed` marks fixed sources, and `held_out` what must not be learned from."""
+    complete_until: pd.Series
+    """For each UTC day, the time up to which a pass without detections means that nothing burned."""
+    windows: pd.DataFrame | None = None
+    """If set, nothing is known outside these circles and periods."""
+
+    def between(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
+        first, last = self.rows["time"].searchsorted([start, end], side="right")
+        return self.rows.iloc[first:last]
+
+    def is_complete(self, times: pd.DatetimeIndex) -> np.ndarray:
+        return np.asarray(times <= pd.DatetimeIndex(self.complete_until.reindex(times.floor("D"))))
+
+    def without(self, other: "Archive") -> "Archive":
+        """Hold out whatever burned within 30 km and a month of a wildfire in `other`."""
+
+        def events(rows: pd.DataFrame) -> np.ndarray:
+            months = ((rows["time"] - self.rows["time"].iloc[0]) / (HISTORY_DAYS * DAY)).to_numpy()
+            points = sphere.to_points(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
+            return np.column_stack([points / SAME_FIRE_M, months])
+
+        fires = sphere.tree(events(other.rows[~other.rows["fixed"]]))
+        shared = np.isfinite(fires.query(events(self.rows), p=np.inf, distance_upper_bound=1)[0])
+        return replace(self, rows=self.rows.assign(held_out=self.rows["held_out"] | shared))
+
+
+def read_archive(path: Path) -> Archive:
+    """Read a folder or a file of detections, and the folder's `coverage.csv` if it has one."""
+    ledger = read_rows(path)
+    drop_unusable(ledger)
+    ledger.drop(repeated_pixels(ledger.rows), "same_pixel_again")
+    rows = ledger.rows.reset_index(drop=True)
+    if rows.empty:
+        raise InputError(f"{path} holds no detections to learn from. Leave it out.")
+    rows = rows.assign(fixed=_fixed_by_month(rows), held_out=False)
+
+    # Without a coverage table, a day is complete if it has a detection, and the record ends with its last one.
+    days = pd.DatetimeIndex(rows["time"].dt.floor("D").unique())
+    until, windows = pd.Series(days + DAY, days).clip(upper=rows["time"].max()), None
+    if (path / "coverage.csv").is_file():
+        table = read_text_table(
+            path / "coverage.csv", lambda names: bool({"date", "radius_deg"} & set(names))
+        )
+        if "date" in table.rows:
+            until = _complete_days(table)
+        else:
+            days = pd.date_range(days.min(), days.max() + HISTORY_DAYS * DAY)
+            until, windows = pd.Series(days + DAY, days), _windows(table)
+    return Archive(path.resolve().name, rows, until, windows)
+
+
+def _fixed_by_month(rows: pd.DataFrame) -> np.ndarray:
+    fixed = np.zeros(len(rows), bool)
+    month, last = HISTORY_DAYS * DAY, rows["time"].max()
+    for end in pd.date_range(
+        end=last, periods=1 + (last - rows["time"].min()) // (month / 2), freq=month / 2
+    ):
+        start = max(end - month, rows["time"].min())
+        within = rows["time"].between(start, start + month).to_numpy()
+        fixed[within] |= fixed_sources(rows[within])
+    return fixed
+
+
+def _complete_days(table: Table) -> pd.Series:
+    days = read_times(table, "date")
+    until = days + DAY
+    if "captured_utc" in table.rows:
+        until = read_times(table, "date", "captured_utc") - FEED_LAG
+    complete = table.numbers("complete") == 1 if "complete" in table.rows else np.zeros(len(days), bool)
+    return pd.Series(until, days)[complete].groupby(level=0).min()
+
+
+def _windows(table: Table) -> pd.DataFrame:
+    numbers, times = ("centre_lat", "centre_lon", "radius_deg"), ("start_utc", "end_utc")
+    if missing := set(numbers + times) - set(table.rows):
+        raise InputError(f"{table.source} lacks the columns {', '.join(sorted(missing))}. Add them.")
+    return pd.DataFrame({n: table.numbers(n) for n in numbers} | {n: read_times(table, n) for n in times})
