@@ -1,0 +1,181 @@
+"""Find the bands of a raster file or of a folder of tiles, without reading their values."""
+
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from odc.geo.crs import CRS
+from odc.geo.geobox import GeoBox
+from rasterio.enums import ColorInterp
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from scarline.errors import InputError
+from scarline.layers.grid import LONLAT, lattice
+from scarline.layers.paths import SomePath, files_in, split_part
+from scarline.layers.resampling import Tile
+
+RASTER_SUFFIXES = {
+    *(".tif", ".tiff", ".vrt", ".img", ".jp2", ".nc", ".nc4", ".hdf"),
+    *(".hgt", ".asc", ".bil", ".dem", ".dt1", ".dt2", ".sdat", ".rst", ".grd"),
+}
+
+
+@dataclass(frozen=True)
+class Band:
+    """One band of one file. `read(rows, columns)` returns its stored numbers as float32, NaN for nodata."""
+
+    path: Path
+    name: str
+    grid: GeoBox
+    dtype: np.dtype
+    read: Callable[[slice, slice], NDArray]
+    scale: float = 1
+    offset: float = 0
+    units: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return f"{self.path.name} {self.name}".strip()
+
+    def scaled(self, scale: float, offset: float) -> "Band":
+        return replace(self, scale=scale, offset=offset)
+
+    def tile(self, decode: Callable[["Band", NDArray], NDArray]) -> Tile:
+        """The band as a tile whose stored numbers pass through `decode` before they are resampled."""
+        return Tile(self.grid, self.read).map(partial(decode, self))
+
+
+def open_bands(path: SomePath) -> list[list[Band]]:
+    """Return the bands of each file. `FILE#PART` keeps the band of that name or number."""
+    place, part = split_part(path)
+    is_tiles = place.is_dir() and not (place / "hdr.adf").exists()  # an ArcInfo grid is a folder too
+    files = [
+        _bands_of(file) for file in (files_in(place, RASTER_SUFFIXES, "rasters") if is_tiles else [place])
+    ]
+    if part is None:
+        return files
+    named = [
+        [band for number, band in enumerate(bands, 1) if part in (band.name, str(number))] for bands in files
+    ]
+    if not any(named):
+        raise InputError(f"{place} has no band {part!r}. It has {_listing(files[0])}.")
+    return [bands for bands in named if bands]
+
+
+def open_layer(path: SomePath, usual_names: Collection[str] = ()) -> list[Band]:
+    """Return the tiles of one layer: each file's only band, or the one with a usual name."""
+    tiles = []
+    for bands in open_bands(path):
+        chosen = [band for band in bands if band.name.lower() in usual_names] or bands
+        if len(chosen) > 1:
+            raise ambiguous_band(bands)
+        tiles += chosen
+    check_distinct(tiles)
+    return tiles
+
+
+def ambiguous_band(bands: Sequence[Band]) -> InputError:
+    path = bands[0].path
+    return InputError(f"{path} has several bands: {_listing(bands)}. Name the one to use, as in {path}#1.")
+
+
+def check_distinct(tiles: Sequence[Band]) -> None:
+    """Refuse to join files that cover the very same cells: they are different layers, not tiles."""
+    seen: dict[GeoBox, Band] = {}
+    for tile in tiles:
+        if (first := seen.setdefault(tile.grid, tile)) is not tile:
+            raise InputError(
+                f"{first.path} and {tile.path} cover the same ground, so they are not tiles of one layer. "
+                "Name one file, or a folder that holds one layer only."
+            )
+
+
+def _listing(bands: Sequence[Band]) -> str:
+    names = [f"{number} {band.name}".strip() for number, band in enumerate(bands[:12], 1)]
+    return ", ".join(names) + (" and more" if len(bands) > 12 else "")
+
+
+def _bands_of(file: Path) -> list[Band]:
+    if file.suffix.lower() == ".hdf":
+        from scarline.layers.hdf4 import modis_bands
+
+        return modis_bands(file)
+    try:
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            with rasterio.open(file) as raster:
+                if raster.count:
+                    return _describe(file, raster)
+                parts = raster.subdatasets
+            bands = []
+            for part in parts:
+                with rasterio.open(part) as raster:
+                    if not raster.transform.is_identity:  # leaves out the bounds of coordinates
+                        bands += _describe(file, raster)
+    except RasterioError as error:
+        raise InputError(
+            f"{file} is not a raster that GDAL can read, or is damaged. Check the file."
+        ) from error
+    if not bands:
+        raise InputError(f"{file} holds no map on a regular grid. Export the layer as a GeoTIFF.")
+    return bands
+
+
+def _describe(file: Path, raster: rasterio.DatasetReader) -> list[Band]:
+    grid = _grid(file, raster)
+    return [
+        Band(
+            path=file,
+            name=raster.descriptions[index] or raster.tags(index + 1).get("NETCDF_VARNAME", ""),
+            grid=grid,
+            dtype=np.dtype(raster.dtypes[index]),
+            read=partial(_read, file, raster.name, index + 1),
+            scale=raster.scales[index],
+            offset=raster.offsets[index],
+            units=raster.units[index] or raster.tags(index + 1).get("units") or raster.tags().get("units"),
+            tags=raster.tags(),
+        )
+        for index in range(raster.count)
+        if raster.colorinterp[index] != ColorInterp.alpha
+    ]
+
+
+def _grid(file: Path, raster: rasterio.DatasetReader) -> GeoBox:
+    if raster.crs and (raster.crs.is_projected or raster.crs.is_geographic):
+        crs = CRS(raster.crs.to_wkt(version="WKT2_2019"))
+    elif any(key.endswith("#units") and value.startswith("degree") for key, value in raster.tags().items()):
+        crs = LONLAT  # NetCDF implies it by the units of its coordinates
+    else:
+        crs = None
+    if crs is None or raster.transform.is_identity:
+        raise InputError(
+            f"{file} does not say where it lies: it has no coordinate system or no position. "
+            "Assign them in your GIS, or with `gdal_translate -a_srs`."
+        )
+    grid = GeoBox(raster.shape, raster.transform, crs)
+    beyond_poles = crs.geographic and abs(raster.bounds.top + raster.bounds.bottom) / 2 > 90
+    if beyond_poles or not lattice(grid, LONLAT).size:
+        raise InputError(
+            f"{file} has coordinates near {raster.bounds.left:g}, {raster.bounds.top:g}, which do not fit "
+            "its "
+            f"coordinate system, {crs.proj.name}. Assign the right one, as with `gdal_translate -a_srs`."
+        )
+    return grid
+
+
+def _read(file: Path, dataset: str, index: int, rows: slice, columns: slice) -> NDArray:
+    try:
+        with rasterio.open(dataset) as raster:
+            stored = raster.read(index, window=Window.from_slices(rows, columns), masked=True)
+    except RasterioError as error:
+        raise InputError(f"{file} is damaged or cut short. Download or export it again.") from error
+    with np.errstate(over="ignore"):
+        values = stored.data.astype(np.float32, copy=False)
+    values[np.ma.getmaskarray(stored) | np.isinf(values)] = np.nan
+    return values

@@ -1,0 +1,137 @@
+"""Read the shapes of a GIS file, or the points of a table, near a grid."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyogrio
+import shapely
+from numpy.typing import NDArray
+from odc.geo.crs import CRS
+from odc.geo.geobox import GeoBox
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio.features import geometry_mask
+
+from scarline.errors import InputError
+from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, near_longitude, project
+from scarline.layers.paths import SomePath, split_part
+from scarline.layers.places import is_table, position_columns, read_positions, read_tables
+from scarline.tables import NoHeaderError
+
+LONGEST_EDGE_DEGREES = 0.01  # longer edges would take a short cut when projected
+LONGEST_EDGE_M = 1000
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """One layer of shapes. A table's points are held; a GIS file is read only where asked."""
+
+    path: Path
+    crs: CRS
+    layer: str | None = None
+    points: NDArray | None = None
+
+    def near(self, grid: GeoBox, margin: float = 0) -> NDArray:
+        """The shapes within about `margin` metres of the grid, in its coordinates."""
+        x, y = lattice(grid.pad(int(np.ceil(margin / cell_size_of(grid))) + 1), self.crs)
+        if not x.size:
+            return np.array([], object)
+        turns = (0, -360, 360) if self.crs.geographic else (0,)
+        boxes = [(x.min() + turn, y.min(), x.max() + turn, y.max()) for turn in turns]
+        # Cut first: far from the grid its projection folds, and long features would slow every later step.
+        parts = [shapely.clip_by_rect(self._read(box), *box) for box in boxes]
+        shapes = np.concatenate(parts)
+        shapes = shapely.segmentize(
+            shapes[~shapely.is_empty(shapes)], LONGEST_EDGE_DEGREES if self.crs.geographic else LONGEST_EDGE_M
+        )
+        return shapely.transform(shapes, lambda points: project(points.T, self.crs, crs_of(grid)).T)
+
+    def extent(self) -> Bounds:
+        """The bounds, in degrees, of all the shapes."""
+        points = shapely.get_coordinates(self._read(None))
+        if not len(points):
+            raise InputError(f"{self.path} holds no shapes. Give a file of points, lines or polygons.")
+        x, y = project(points.T, self.crs, LONLAT)
+        if not (np.abs(y) <= 90).all():
+            raise InputError(
+                f"{self.path} has coordinates such as {points[0, 0]:g}, {points[0, 1]:g}, which do not "
+                "fit its "
+                f"coordinate system, {self.crs.proj.name}. Assign the right one, as with `ogr2ogr -a_srs`."
+            )
+        x = near_longitude(x, x[0])
+        return x.min(), y.min(), x.max(), y.max()
+
+    def _read(self, box: Bounds | None) -> NDArray:
+        if self.points is not None:
+            return self.points
+        with _opening(self.path) as source:
+            _, _, encoded, _ = pyogrio.raw.read(source, layer=self.layer, columns=[], bbox=box, force_2d=True)
+        shapes = shapely.from_wkb(encoded, on_invalid="fix")
+        shapes = shapes[~shapely.is_missing(shapes)]
+        broken = ~shapely.is_valid(shapes)
+        shapes[broken] = shapely.make_valid(shapes[broken])
+        return shapes
+
+
+def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None = None) -> Vectors:
+    """Open a GIS file, `FILE#LAYER` or a table of points. Of several layers, `usual_name` picks one."""
+    file, layer = split_part(path)
+    if is_table(file):
+        return Vectors(file, LONLAT, points=_table_points(file, table_crs))
+    with _opening(file) as source:
+        names = [name for name, geometry in pyogrio.list_layers(source) if geometry]
+        if not names:
+            raise InputError(f"{file} holds no shapes. Give a file of points, lines or polygons.")
+        wanted = [name for name in names if name.lower() == (layer or usual_name).lower()]
+        if not wanted and (layer or len(names) > 1):
+            raise InputError(
+                f"{file} has the layers {', '.join(names)}. Name the one to use, as in {file}#{names[0]}."
+            )
+        layer = (wanted or names)[0]
+        crs = pyogrio.read_info(source, layer=layer)["crs"]
+    if not crs or not (CRS(crs).geographic or CRS(crs).projected):
+        raise InputError(
+            f"{file} has no coordinate system. Restore its .prj file, or assign one, as with `ogr2ogr "
+            "-a_srs`."
+        )
+    return Vectors(file, CRS(crs), layer)
+
+
+def inside(shapes: NDArray, grid: GeoBox) -> NDArray:
+    """Mark the cells whose centres lie in any of the polygons among `shapes`."""
+    polygons = [part for part in single_parts(shapes) if isinstance(part, shapely.Polygon)]
+    if not polygons:
+        return np.zeros(grid.shape.yx, bool)
+    return geometry_mask(polygons, grid.shape.yx, grid.affine, invert=True)
+
+
+def single_parts(shapes: NDArray) -> NDArray:
+    while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():
+        shapes = shapely.get_parts(shapes)
+    return shapes[~shapely.is_empty(shapes)]
+
+
+@contextmanager
+def _opening(file: Path) -> Iterator[str]:
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on fields
+            yield f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else str(file)
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(
+            f"{file} cannot be read as points, lines or polygons. Give a whole GeoPackage, shapefile or "
+            "GeoJSON."
+        ) from error
+
+
+def _table_points(file: Path, crs: CRS | None) -> NDArray:
+    try:
+        tables = read_tables(file, lambda names: position_columns(names) is not None)
+    except NoHeaderError as error:
+        raise InputError(f"{error} A table of places needs columns named longitude and latitude.") from error
+    positions = np.hstack(
+        [read_positions(table, columns, crs) for table in tables if (columns := position_columns(table.rows))]
+    )
+    return shapely.points(positions.T[np.isfinite(positions).all(axis=0)])

@@ -1,0 +1,142 @@
+"""Weather from stations: a series for each, spread over the grid by inverse distance."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from scarline.errors import InputError
+from scarline.layers.grid import LONLAT, crs_of, lattice, metres_between, near_longitude, no_overlap, project
+from scarline.layers.weather.inverse_distance import inverse_distance
+from scarline.layers.weather.reports import Reports, TableOptions, read_reports
+from scarline.layers.weather.series import (
+    HOUR,
+    YEAR,
+    Series,
+    calendar_intervals,
+    instant_intervals,
+    per_day,
+    preceding_intervals,
+    usual_gap,
+)
+from scarline.layers.weather.sources import Field
+from scarline.layers.weather.variables import AMOUNTS, VARIABLES, unknown_units
+
+TOO_FAR_M = 150_000
+FAR_M = 50_000
+PLACE = ["longitude", "latitude"]
+
+
+class Stations:
+    """The reports of some tables. Rows at one position are one station."""
+
+    def __init__(self, paths: Sequence[Path], options: TableOptions) -> None:
+        self.name = " with ".join(map(str, paths))
+        self._notify = options.notify
+        self._tables = read_reports(paths, options)
+        if len({"time" in reports.rows for reports in self._tables}) > 1:
+            raise InputError(f"{self.name}: some tables have dates and some do not. Give one kind at a time.")
+        self._records: dict[str, tuple[NDArray, list[Series] | NDArray]] = {}
+
+    @property
+    def variables(self) -> list[str]:
+        names = [*VARIABLES, "heading_east", "heading_north"]
+        return [name for name in names if any(name in r.problems or _has(r, name) for r in self._tables)]
+
+    def span(self, variable: str) -> tuple[float, float] | None:
+        times = [
+            r.rows["time"][r.rows[variable].notna()]
+            for r in self._tables
+            if _has(r, variable) and "time" in r.rows
+        ]
+        return (min(map(min, times)), max(map(max, times))) if times else None
+
+    def check_units(self, variables: Sequence[str]) -> None:
+        problems = {name: r.problems[name] for r in self._tables for name in variables if name in r.problems}
+        for problem in problems.values():
+            if isinstance(problem, InputError):
+                raise problem
+        if problems:
+            raise unknown_units(self.name, problems)
+
+    def field(self, variable: str, grid: GeoBox, start: float, end: float) -> Field:
+        if variable not in self._records:
+            self._records[variable] = self._gather(variable)
+        places, records = self._records[variable]
+        gaps = metres_between(lattice(grid, LONLAT), places)
+        if gaps.min() > TOO_FAR_M:
+            x, y = near_longitude(places[0], places[0, 0]), places[1]
+            finding = f"has no station with {variable} within {TOO_FAR_M // 1000} km of"
+            raise no_overlap(self.name, (x.min(), y.min(), x.max(), y.max()), grid, finding)
+        if (farthest := gaps.min(axis=1).max()) > FAR_M:
+            subject = variable.split("_")[0].replace("heading", "wind")
+            self._notify(
+                f"Parts of the area are {farthest / 1000:.0f} km from the nearest station with {subject}."
+            )
+        spread = partial(_spread, project(places, LONLAT, crs_of(grid)), gaps.min(axis=0), grid)
+        units, is_amount = VARIABLES[variable].units if variable in VARIABLES else "1", variable in AMOUNTS
+        if isinstance(records, list):
+            return Field(units, is_amount, spread, series=records)
+        is_rate = any(variable in reports.rates for reports in self._tables)
+        return Field(f"{units}/year" if is_rate else units, is_amount, spread, normals=records)
+
+    def _gather(self, variable: str) -> tuple[NDArray, list[Series] | NDArray]:
+        tables = [reports for reports in self._tables if _has(reports, variable)]
+        if "time" not in tables[0].rows:
+            normals = pd.concat([_normals(self.name, reports, variable) for reports in tables])
+            return np.array(normals.index.tolist()).T, normals.to_numpy()
+        parts: dict[tuple[float, float], list[Series]] = {}
+        for reports in tables:
+            for place, rows in reports.rows.groupby(PLACE):
+                if rows[variable].notna().any():
+                    parts.setdefault(place, []).append(_series(rows, reports, variable))
+        return np.array(list(parts)).T, [Series.joined(pieces) for pieces in parts.values()]
+
+
+def _has(reports: Reports, variable: str) -> bool:
+    return variable in reports.rows and reports.rows[variable].notna().any()
+
+
+def _spread(places: NDArray, metres_away: NDArray, grid: GeoBox, values: NDArray) -> NDArray:
+    """With no station in reach reporting, the weather is unknown."""
+    in_reach = np.isfinite(values[metres_away <= TOO_FAR_M]).any()
+    return inverse_distance(places[0], places[1], values if in_reach else values * np.nan, grid)
+
+
+def _normals(name: str, reports: Reports, variable: str) -> pd.Series:
+    by_station = reports.rows.dropna(subset=variable).groupby(PLACE)[variable]
+    repeated = by_station.nunique() > 1
+    if repeated.mean() >= 0.5:
+        raise InputError(
+            f"{name} has several values of {variable} for one station, and no dates to tell them apart. "
+            "Add a column of dates, or name it with --column date=NAME."
+        )
+    return by_station.mean() * (YEAR / reports.rates[variable] if variable in reports.rates else 1)
+
+
+def _series(rows: pd.DataFrame, reports: Reports, variable: str) -> Series:
+    reported = rows.groupby("time")[variable].mean()
+    if variable == "rainfall" and reports.running_rain:
+        reported = _hourly_totals(reported)
+    elif variable not in AMOUNTS and not reports.calendar:
+        reported = reported.dropna()
+    times, values = reported.index.to_numpy(), reported.to_numpy()[:, None]
+    if reports.calendar:
+        start, end = calendar_intervals(times, reports.calendar)
+    elif variable in AMOUNTS:
+        start, end = preceding_intervals(times, usual_gap(times) or HOUR)
+    else:
+        start, end = instant_intervals(times, min(usual_gap(times) or HOUR, 12 * HOUR))
+    if variable in AMOUNTS:
+        values = per_day(values, reports.rates.get(variable, end - start))
+    return Series(start, end, values)
+
+
+def _hourly_totals(running: pd.Series) -> pd.Series:
+    """An airport's gauge is emptied at its routine report each hour; special reports show the sum so far."""
+    routine = pd.Series(running.index % HOUR).mode().iloc[-1]
+    return running.groupby(np.ceil((running.index - routine) / HOUR) * HOUR + routine).max()
