@@ -3,6 +3,8 @@
 import typer
 
 from scarline.cli.console import fail
+from scarline.cli.factors import factors
+from scarline.cli.forecast import demo, forecast
 from scarline.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -11,6 +13,11 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def scarline() -> None:
     """Wildfire maps from free satellite data."""
+
+
+app.command()(forecast)
+app.command()(demo)
+app.command()(factors)
 
 
 def main() -> None:
