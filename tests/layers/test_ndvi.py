@@ -130,3 +130,14 @@ def test_real_mod13q1(shared_data):
         stored[(stored >= -2000) & (stored <= 10_000)].mean() / 1e4, abs=0.003
     )
     assert -0.2 <= mean.min() < mean.max() <= 1
+
+
+def test_one_file_is_read_with_the_reliability_beside_it(tmp_path):
+    write_composite(tmp_path, 17, 4000, cloudy_corner=True)
+    assert_allclose(open_ndvi(next(tmp_path.glob("*NDVI*"))).mean(GRID)[0, :2], [np.nan, 0.4], atol=1e-6)
+
+
+def test_a_composite_named_by_two_dates_ends_on_the_second(tmp_path):
+    path = write_tif(tmp_path / "ndvi_2021-01-01_2021-12-31.tif", np.full((4, 4), 0.5), GRID)
+    with pytest.raises(InputError, match="covers 2021-01-01 to 2021-12-31"):
+        open_ndvi(path).mean(GRID, end="2021-06")

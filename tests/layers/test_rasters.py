@@ -248,3 +248,25 @@ def test_real_land_cover_keeps_its_classes_and_their_shares(shared_data):
 def test_importing_layers_loads_no_compiler_and_no_plotting():
     code = "import sys, scarline.layers; print({'numba', 'matplotlib', 'pyogrio'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_padding_is_found_on_a_coast_too(tmp_path):
+    coast = np.tile(np.arange(-10, 40).clip(0) * 12, (40, 1)).astype(np.int16)
+    coast[:5, 40:] = 0
+    dem = read_dem(write_tif(tmp_path / "dem.tif", coast), utm_grid(), notify=print)
+    assert dem[:5, 40:].isnull().all()
+    assert dem.isnull().sum() == 50
+
+
+def test_a_world_map_is_judged_where_the_area_is(tmp_path):
+    mercator = GeoBox((400, 400), Affine(1e5, 0, -2e7, 0, -1e5, 2e7), "EPSG:3857")
+    grid = raster_grid(write_tif(tmp_path / "a.tif", np.ones((400, 400)), mercator), area=(12, 58, 18, 62))
+    assert (grid.crs.epsg, grid.affine.a) == (32633, 50_000)
+    with pytest.raises(InputError, match="Give an --area"):
+        raster_grid(write_tif(tmp_path / "b.tif", np.ones((180, 360)), degree_grid(-180, 90, 180, 360, 1)))
+
+
+def test_derived_layers_align_with_their_source(tmp_path):
+    odd = GeoBox((40, 50), Affine(999.4037, 0, 388313.655454, 0, -999.4037, 3803417.827628), "EPSG:32611")
+    dem = read_dem(write_tif(tmp_path / "a.tif", rough_ground(0, (40, 50)), odd), odd)
+    assert (dem + slope_and_aspect(dem)[0]).shape == (40, 50)

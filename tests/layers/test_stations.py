@@ -1,3 +1,4 @@
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -178,7 +179,9 @@ def test_an_airports_running_rain_is_counted_once(weather_of):
 def test_a_table_saved_by_a_spreadsheet_in_projected_coordinates(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text(
-        "Normals\n\nName;X;Y;Tmax (°C);Tmin (°C)\nA;400600;4649400;20,5;10,5\n;;;;\n", encoding="utf-8-sig"
+        "Normals\n\nName;X;Y;Tmax (°C);Tmin "
+        "(°C)\nA;400600;4649400;20,5;10,5\n;;;;\nAverage;400100;4649900;9;1\n",
+        encoding="utf-8-sig",
     )
     assert_allclose(read_weather(path, table_crs=utm_grid().crs).long_term(GRID).temperature, 15.5, rtol=1e-6)
     with pytest.raises(InputError, match="--table-crs"):
@@ -249,3 +252,35 @@ def test_real_weather_at_a_point_that_follows_a_fire(shared_data):
     now = weather.at(grid, "2025-08-25T01:00Z")
     assert_allclose([now.wind_speed[0, 0], now.wind_from[0, 0]], [19.5 / 3.6, 124], rtol=1e-4)
     assert np.ptp(weather.long_term(grid).temperature.values) < 1e-3
+
+
+def test_ground_far_from_every_station_has_no_weather(weather_of):
+    grid = area_grid((1.7, 41.9, 1.9, 44), 1000)
+    temperature = weather_of(**HERE, temp_c=[10]).long_term(grid).temperature
+    assert_allclose(
+        [temperature[cell_at(grid, 1.8, north)] for north in (43.3, 43.4)], [10, np.nan], rtol=1e-6
+    )
+
+
+def test_six_hourly_rain_in_an_hourly_table(weather_of):
+    hours = pd.date_range("2020-01-01 01:00", periods=72, freq="h")
+    weather = weather_of(**HERE, time_utc=hours, rain_mm=np.where(hours.hour % 6, np.nan, 3))
+    assert_allclose(weather.long_term(GRID).rainfall, 36, rtol=1e-5)
+
+
+def test_rain_that_could_be_read_two_ways_is_asked_about(weather_of):
+    with pytest.raises(InputError, match="10 or more days apart"):
+        weather_of(**HERE, date=pd.date_range("2020", periods=36, freq="10D"), rain_mm=20).long_term(GRID)
+    days = pd.date_range("2020", periods=60)
+    with pytest.raises(InputError, match="blanks may be dry"):
+        weather_of(**HERE, date=days, rain_mm=np.where(days.day % 4, np.nan, days.day)).long_term(GRID)
+    with pytest.raises(InputError, match="does not state the unit"):
+        weather_of(**HERE, **{"Rain (0.1 mm)": [120]}).long_term(GRID)
+
+
+def test_stations_in_a_gis_file(tmp_path):
+    points = geopandas.points_from_xy([1.72, 1.88], [42, 42], crs=4326).to_crs(25831)
+    geopandas.GeoDataFrame({"temp_c": [10, 20]}, geometry=points).to_file(tmp_path / "a.gpkg")
+    assert_allclose(
+        read_weather(tmp_path / "a.gpkg").long_term(GRID).temperature[cell_at(GRID, 1.88, 42)], 20, atol=0.02
+    )

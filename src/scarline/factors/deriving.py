@@ -120,7 +120,7 @@ def derive_factors(
     series = daily_series(target, start, end, weather, greenness) if daily else None
     for name, path in (("roads", roads), ("settlements", settlements)):
         if path is not None:
-            layers[f"dist_{name}"] = _distance(path, name, target, crs, notify, progress)
+            layers[f"dist_{name}"] = _distance(path, name, target, ground, crs, notify, progress)
     layers |= terrain_factors(altitude, target, crop, wind_from, progress)
 
     _limit_to_ground(layers, ground, notify)
@@ -178,12 +178,8 @@ def _climate(
     names = [name for name in WEATHER_FACTORS if name in weather.variables]
     means = weather.long_term(grid, start, end, names, progress=progress)
     layers = {name: means[name] for name in names}
-    for layer in layers.values():
-        if layer.attrs.get("months", 12) < 12:
-            notify(
-                f"The weather of {layer.attrs['period']} lacks some months, so it is not a whole year's "
-                "climate."
-            )
+    if partial := [layer.period for layer in layers.values() if layer.attrs.get("months", 12) < 12]:
+        notify(f"The weather of {partial[0]} lacks some months, so it is not a whole year's climate.")
     return layers
 
 
@@ -201,13 +197,17 @@ def _open_greenness(
 
 
 def _distance(
-    path: SomePath, name: str, grid: GeoBox, crs: CRS, notify: Notify, progress: Progress
+    path: SomePath, name: str, grid: GeoBox, ground: NDArray, crs: CRS, notify: Notify, progress: Progress
 ) -> xr.DataArray:
     from scarline.layers.distance import distance_to
     from scarline.layers.vectors import open_vectors
 
     return distance_to(
-        open_vectors(path, usual_name=name, table_crs=crs), grid, notify=notify, progress=progress
+        open_vectors(path, usual_name=name, table_crs=crs),
+        grid,
+        within=ground,
+        notify=notify,
+        progress=progress,
     )
 
 

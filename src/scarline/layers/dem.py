@@ -50,9 +50,9 @@ def _metres(band: Band, stored: NDArray, unit: str | None, notify: Notify) -> ND
     if (too_deep := heights < DEEPEST_M).any():
         notify(f"{band.path.name} has heights below any sea floor. Those cells were treated as missing.")
         heights[too_deep] = np.nan
-    if _is_padding(zero := heights == 0, heights):
+    if (zero := heights == 0).any() and (padding := _padding(zero, heights)).any():
         notify(f"{band.path.name} is padded with 0 around high ground. Those cells were treated as missing.")
-        heights[zero] = np.nan
+        heights[padding] = np.nan
     return heights
 
 
@@ -75,13 +75,12 @@ def _metres_per_unit(band: Band) -> float:
     return 1
 
 
-def _is_padding(zero: NDArray, heights: NDArray) -> bool:
+def _padding(zero: NDArray, heights: NDArray) -> NDArray:
     """Tell padding from sea: land comes down to the sea, while padding cuts it off at full height."""
-    if not zero.any():
-        return False
-    beside = np.zeros_like(zero)
-    for marks, zeros in ((beside, zero), (beside.T, zero.T)):
-        marks[1:] |= zeros[:-1]
-        marks[:-1] |= zeros[1:]
-    shore = heights[beside & ~zero & ~np.isnan(heights)]
-    return bool(shore.size and np.quantile(shore, 0.1) > LOWEST_CLIFF_M)
+    from scipy import ndimage
+
+    patches, count = ndimage.label(zero)
+    beside = ndimage.maximum_filter(patches, 3)
+    shore = (beside > 0) & ~zero & ~np.isnan(heights)
+    cliffs = np.bincount(beside[shore], heights[shore] > LOWEST_CLIFF_M, count + 1)
+    return (cliffs > 0.9 * np.bincount(beside[shore], minlength=count + 1))[patches]

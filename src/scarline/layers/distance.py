@@ -20,9 +20,17 @@ BLOCK = 512
 
 
 def distance_to(
-    vectors: Vectors, grid: GeoBox, *, notify: Notify = warn, progress: Progress = silent
+    vectors: Vectors,
+    grid: GeoBox,
+    *,
+    within: NDArray | None = None,
+    notify: Notify = warn,
+    progress: Progress = silent,
 ) -> xr.DataArray:
-    """Metres to the nearest shape, inside the grid or beyond it; 0 within a polygon."""
+    """Metres to the nearest shape, inside the grid or beyond it; 0 within a polygon.
+
+    `within` marks the cells that matter, for the notice that the file may not cover them.
+    """
     step = f"Distance to {vectors.path.name}"
     shapes = vectors.near(grid, REACH_M)
     if not len(shapes):
@@ -31,7 +39,7 @@ def distance_to(
     if metres.max() > REACH_M:  # something nearer may lie beyond what was read
         shapes = vectors.near(grid, float(metres.max()))
         metres = distance_to_shapes(shapes, grid, progress, step)
-    if (beyond := _share_beyond(shapes, grid)) > 0.05:
+    if (beyond := _share_beyond(shapes, grid, within)) > 0.05:
         notify(
             f"{beyond:.0%} of the area lies over {FAR_M // 1000} km outside the extent of "
             f"{vectors.path.name}. "
@@ -53,10 +61,11 @@ def distance_to_shapes(shapes: NDArray, grid: GeoBox, progress: Progress = silen
     return metres
 
 
-def _share_beyond(shapes: NDArray, grid: GeoBox) -> float:
+def _share_beyond(shapes: NDArray, grid: GeoBox, within: NDArray | None) -> float:
     left, bottom, right, top = shapely.total_bounds(shapes) + np.array([-1, -1, 1, 1]) * FAR_M
     x, y = cell_centres(grid)
-    return 1 - ((left < x) & (x < right)).mean() * ((bottom < y) & (y < top)).mean()
+    beyond = ((y < bottom) | (y > top))[:, None] | (x < left) | (x > right)
+    return float(beyond.mean(where=True if within is None else within))
 
 
 def _segments(shapes: NDArray) -> NDArray:

@@ -22,6 +22,7 @@ Bounds = tuple[float, float, float, float]
 LONLAT = CRS("EPSG:4326")
 EARTH = pyproj.Geod(ellps="WGS84")
 MAX_CELLS = 100_000_000
+WIDEST_DEGREES = 90
 MAX_DISTORTION = 0.025  # admits national equal-area grids, but not Web Mercator or MODIS sinusoidal
 MAX_NORTH_OFFSET = 4  # degrees; more than anywhere in a UTM zone
 ROUND_SIZES = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 9, 10])
@@ -38,6 +39,14 @@ def metric_grid(
     footprints = list(footprints)
     finest = min(footprints, key=lambda footprint: max(ground_steps(footprint)))
     bounds = area or joint_extent(footprints)
+    if bounds[2] - bounds[0] > WIDEST_DEGREES and not is_metric(finest):
+        raise InputError(
+            f"The raster covers {describe_extent(bounds)}, too much for one grid. Give an --area."
+        )
+    if area:  # a projection that is true in the raster's middle may not be so here
+        middle = project([(area[0] + area[2]) / 2, (area[1] + area[3]) / 2], LONLAT, crs_of(finest))
+        column, row = np.floor(~finest.affine @ tuple(middle))
+        finest = GeoBox((1, 1), finest.affine @ Affine.translation(column, row), finest.crs)
     keeps_crs = is_metric(finest)
     crs = crs_of(finest) if keeps_crs else local_crs(bounds)
     x, y = np.concatenate([lattice(footprint, crs) for footprint in footprints], axis=1)
@@ -65,7 +74,7 @@ def check_area(area: Iterable[float]) -> Bounds:
             "Give west, south, east and north in degrees, such as 1.2,41.8,1.8,42.3."
         )
     width = (east - west) % 360 or 360
-    if width > 90:
+    if width > WIDEST_DEGREES:
         raise InputError(
             f"The area from {west:g} eastward to {east:g} is {width:g} degrees wide, too wide for one grid. "
             "Give west, south, east and north, in that order."

@@ -86,7 +86,9 @@ def _product_of(band: Band) -> str | None:
 
 
 def _codes(band: Band, stored: NDArray, zero_is_missing: bool, notify: Notify) -> NDArray:
-    codes = physical_values(band, stored, notify, fills=[255] if zero_is_missing else [])
+    codes = physical_values(
+        band, stored, notify, fills=[255] if zero_is_missing or band.dtype == np.uint8 else []
+    )
     if band.dtype.kind == "f" and (fractional := np.abs(codes - codes.round()) > 0).any():
         raise InputError(
             f"{band.path} holds {codes[fractional][0]:g}, which is not a class code. If the map was "

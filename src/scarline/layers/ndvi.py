@@ -15,11 +15,11 @@ from odc.geo.geobox import GeoBox
 from scarline.errors import InputError
 from scarline.layers.bands import Band, ambiguous_band, check_distinct, open_bands, open_layer
 from scarline.layers.days import SomeDay, each_day, period
-from scarline.layers.grid import crs_of, on_grid
+from scarline.layers.grid import crs_of, joint_extent, no_overlap, on_grid
 from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath
 from scarline.layers.rasters import physical_values, require_values
-from scarline.layers.resampling import Tile, resample
+from scarline.layers.resampling import Tile, overlapping, resample
 from scarline.progress import Progress, silent
 
 MODIS_SCALE, MODIS_FILL, MODIS_LOWEST = 0.0001, -3000, -0.2
@@ -101,6 +101,8 @@ class Ndvi:
                 f"{self._span()}, but these days need a composite that ended in the {STALE_AFTER.days} days "
                 "before them. Add one, or change --start or --end."
             )
+        if not any(overlapping(composite.tiles, grid) for composite in waiting):
+            raise no_overlap(self.name, joint_extent(tile.grid for tile in waiting[0].tiles), grid)
         latest = np.full(grid.shape.yx, np.nan, np.float32)
         expires = np.zeros(grid.shape.yx, np.int32)
         for day in days:
@@ -123,7 +125,7 @@ def open_ndvi(
 ) -> Ndvi:
     """Open a raster, an HDF4 file or a folder of them. Dates and reliability layers are found by name."""
     files = open_bands(path)
-    every = [band for bands in files for band in bands]
+    every = [band for bands in files + _reliability_beside(files) for band in bands]
     reliability = {(_day_of(band), band.grid): band for band in every if "reliab" in band.label.lower()}
     every = [band for band in every if band not in reliability.values()]
     named = [band for band in every if "ndvi" in band.name.lower()]
@@ -146,8 +148,11 @@ def open_ndvi(
             raise ambiguous_band(bands)
         check_distinct(bands)
         tiles = [_reliable(band.tile(decode), reliability.get((day, band.grid))) for band in bands]
-        length = pd.Timedelta(days=COMPOSITE_DAYS - 1 if _is_modis(bands[0]) else 0)
-        composites.append(Composite(tiles, day, day and day + length))
+        if reliability and not all((day, band.grid) in reliability for band in bands):
+            notify(
+                f"{bands[0].path.name} has no reliability layer of its date and grid, so its clouds are in."
+            )
+        composites.append(Composite(tiles, day, day and _last_day(bands[0], day)))
     return Ndvi(str(path), composites)
 
 
@@ -222,6 +227,13 @@ def _are_fractions(stored: NDArray) -> bool:
     return bool((stored > 2).sum() <= (np.abs(stored) <= 2).sum())
 
 
+def _reliability_beside(files: list[list[Band]]) -> list[list[Band]]:
+    """For one GeoTIFF of NDVI, the reliability layer that was delivered with it."""
+    path = files[0][0].path
+    beside = path.with_name(path.name.replace("NDVI", "pixel_reliability"))
+    return open_bands(beside) if len(files) == 1 and beside != path and beside.exists() else []
+
+
 def _reliable(tile: Tile, reliability: Band | None) -> Tile:
     if reliability is None:
         return tile
@@ -238,10 +250,24 @@ def _is_modis(band: Band) -> bool:
 
 
 def _day_of(band: Band) -> pd.Timestamp | None:
+    return next(iter(_days_of(band)), None)
+
+
+def _last_day(band: Band, first: pd.Timestamp) -> pd.Timestamp:
+    """A second date in a name ends a composite, except in a scene's name, where it is that of processing."""
+    if not re.search(r"L[COTE]0\d_|S2[A-D]_", band.label) and (last := max(_days_of(band))) > first:
+        return last
+    return first + pd.Timedelta(days=COMPOSITE_DAYS - 1 if _is_modis(band) else 0)
+
+
+def _days_of(band: Band) -> list[pd.Timestamp]:
+    """The dates in the band's name, or else in its file's."""
     for text in (band.name, band.path.name):
-        for pattern, layout in _DATES.items():
-            if match := re.search(pattern, text.lower()):
-                day = pd.to_datetime(re.sub(r"\D", "", match[1]), format=layout, errors="coerce")
-                if not pd.isna(day):
-                    return day
-    return None
+        found = [
+            pd.to_datetime(re.sub(r"\D", "", digits), format=layout, errors="coerce")
+            for pattern, layout in _DATES.items()
+            for digits in re.findall(pattern, text.lower())
+        ]
+        if days := [day for day in found if not pd.isna(day)]:
+            return days
+    return []

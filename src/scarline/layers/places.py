@@ -14,6 +14,7 @@ from scarline.tables.files import IsHeader
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 TABLES = {".csv", ".txt", ".tsv"} | WORKBOOKS
+POINT_FILES = {".gpkg", ".shp", ".geojson", ".json", ".fgb"}
 POSITION_NAMES = {
     "longitude": {"longitude", "lon", "long", "lng", "longitud", "londd", "londeg", "decimallongitude"},
     "latitude": {"latitude", "lat", "latitud", "latdd", "latdeg", "decimallatitude"},
@@ -29,6 +30,10 @@ def is_table(path: Path) -> bool:
 def read_tables(path: Path, is_header: IsHeader) -> list[Table]:
     if path.suffix.lower() in WORKBOOKS:
         return read_sheets(path, is_header)
+    if path.suffix.lower() in POINT_FILES:
+        from scarline.layers.vectors import attribute_table
+
+        return [attribute_table(path)]
     return [read_text_table(path, is_header)]
 
 

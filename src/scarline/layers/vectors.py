@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyogrio
 import shapely
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, near_longitude, project
 from scarline.layers.paths import SomePath, split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
-from scarline.tables import NoHeaderError
+from scarline.tables import NoHeaderError, Table
 
 LONGEST_EDGE_DEGREES = 0.01  # longer edges would take a short cut when projected
 LONGEST_EDGE_M = 1000
@@ -39,7 +40,8 @@ class Vectors:
         x, y = lattice(grid.pad(int(np.ceil(margin / cell_size_of(grid))) + 1), self.crs)
         if not x.size:
             return np.array([], object)
-        turns = (0, -360, 360) if self.crs.geographic else (0,)
+        other_turns = [turn for turn in (-360, 360) if x.max() + turn > -180 and x.min() + turn < 360]
+        turns = [0, *other_turns] if self.crs.geographic else [0]
         boxes = [(x.min() + turn, y.min(), x.max() + turn, y.max()) for turn in turns]
         # Cut first: far from the grid its projection folds, and long features would slow every later step.
         parts = [shapely.clip_by_rect(self._read(box), *box) for box in boxes]
@@ -98,6 +100,19 @@ def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None 
             "-a_srs`."
         )
     return Vectors(file, CRS(crs), layer)
+
+
+def attribute_table(path: Path) -> Table:
+    """The attributes of a layer of points, after their longitude and latitude."""
+    vectors = open_vectors(path, usual_name="stations")
+    with _opening(path) as source:
+        about, _, encoded, values = pyogrio.raw.read(source, layer=vectors.layer, datetime_as_string=True)
+    points = shapely.bounds(shapely.centroid(shapely.from_wkb(encoded, on_invalid="ignore")))[:, :2]
+    positions = dict(zip(["longitude", "latitude"], project(points.T, vectors.crs, LONLAT), strict=True))
+    fields = {
+        name: column for name, column in zip(about["fields"], values, strict=True) if name not in positions
+    }
+    return Table(str(path), pd.DataFrame(positions | fields, range(1, len(points) + 1)), "feature")
 
 
 def inside(shapes: NDArray, grid: GeoBox) -> NDArray:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scarline.layers.weather.series import DAY, HOUR, Series, per_day, preceding_intervals, usual_gap
+from scarline.layers.weather.series import DAY, Series, per_day
 
 ONE_WAY = {"tp", "ro", "sro", "ssro", "sf", "cp", "lsp", "ssrd", "strd", "ssr"}
 ACCUMULATED = ONE_WAY | {"e", "pev", "str", "sshf", "slhf"}
@@ -33,11 +33,6 @@ def from_running_sums(times: NDArray, sums: NDArray, name: str) -> Series:
     start = np.where(continues, np.roll(times, 1), midnight)
     amounts = sums - np.where(continues[:, None], np.roll(sums, 1, axis=0), 0)
     return Series(start, times, per_day(amounts.clip(min=0) if name in ONE_WAY else amounts, times - start))
-
-
-def from_hourly_amounts(times: NDArray, amounts: NDArray) -> Series:
-    """Each value is one hour's amount. In a file that keeps only some hours, it stands for those between."""
-    return Series(*preceding_intervals(times, usual_gap(times) or HOUR), per_day(amounts, HOUR))
 
 
 def _midnight_before(times: NDArray) -> NDArray:

@@ -23,7 +23,7 @@ _MEASURED = {
     "wind_from": "winddirection winddir windfrom windfromdirection wd wdir drct winddrct direction",
     "wind_east": "u u10 windu uwind windeast eastwardwind",
     "wind_north": "v v10 windv vwind windnorth northwardwind",
-    "rainfall": "rainfall rain precipitation precip prcp prec ppt pr precipitacion",
+    "rainfall": "rainfall rain precipitation precip prcp prec ppt precipitacion",
     "runoff": "runoff",
     "soil_moisture": "soilmoisture",
 }

@@ -24,12 +24,10 @@ from scarline.layers.weather.series import (
     HOUR,
     YEAR,
     Series,
-    calendar_intervals,
+    amount_series,
     calendar_of,
-    instant_intervals,
-    per_day,
-    preceding_intervals,
     seconds,
+    state_series,
     usual_gap,
 )
 from scarline.layers.weather.sources import Field
@@ -65,15 +63,17 @@ class Gridded:
     Variables that have no standard name keep their own, and their own units.
     """
 
-    def __init__(self, paths: Sequence[Path], units: Mapping[str, Unit]) -> None:
+    def __init__(self, paths: Sequence[Path], units: Mapping[str, Unit], names: Mapping[str, str]) -> None:
         self.name = " with ".join(map(str, paths))
         self._given = units
         self._stored: dict[str, list[Stored]] = {}
+        standard_names = {alias: name for alias, name in _STANDARD.items() if name not in names}
+        standard_names |= {alias.lower(): name for name, alias in names.items()}
         for path in paths:
             for dataset in open_netcdf(path):
                 maps = {str(name): array for name, array in dataset.items() if {"x", "y"} <= set(array.dims)}
                 for name, array in maps.items():
-                    standard = _STANDARD.get(name.lower(), name)
+                    standard = standard_names.get(name.lower(), name)
                     earlier = self._stored.get(standard)
                     clashes = earlier and earlier[0].array.name != name
                     self._stored.setdefault(name if clashes else standard, []).append(Stored(path, array))
@@ -120,7 +120,9 @@ class Gridded:
         series = (
             _amounts(first, all_times, times, values, per, variable)
             if is_amount
-            else _states(all_times, times, values)
+            else state_series(
+                times, values, all_times, calendar_of(all_times) if len(all_times) > 1 else None
+            )
         )
         return Field(units, is_amount, spread, [series])
 
@@ -206,13 +208,6 @@ class Gridded:
         return np.where(wrong, np.float32(np.nan), values.clip(min=limits.lowest))
 
 
-def _states(all_times: NDArray, times: NDArray, values: NDArray) -> Series:
-    calendar = calendar_of(all_times) if len(all_times) > 1 else None
-    if calendar:
-        return Series(*calendar_intervals(times, calendar), values)
-    return Series(*instant_intervals(times, min(usual_gap(all_times) or HOUR, 12 * HOUR)), values)
-
-
 def _amounts(
     stored: Stored, all_times: NDArray, times: NDArray, values: NDArray, per: float | None, variable: str
 ) -> Series:
@@ -223,17 +218,13 @@ def _amounts(
         elif accumulations.runs_from_midnight(name, times, values, _step(stored.array["x"].values)):
             return accumulations.from_running_sums(times, values, name)
         elif calendar is None or len(all_times) == 1:
-            return accumulations.from_hourly_amounts(times, values)
+            per = HOUR  # in a file that keeps only some hours, each stands for those between
         else:
             raise InputError(
                 f"{stored.path} has one value of {name} a day, which may be the day's total or one hour's. "
                 f"Say which with --units {variable}=m/day or --units {variable}=m/h."
             )
-    if calendar:
-        start, end = calendar_intervals(times, calendar)
-    else:
-        start, end = preceding_intervals(times, usual_gap(all_times) or HOUR)
-    return Series(start, end, per_day(values, per or end - start))
+    return amount_series(stored.path, times, values, all_times, calendar, per)
 
 
 def _crs(stored: Stored) -> CRS:

@@ -7,6 +7,7 @@ from odc.geo.geobox import GeoBox
 from scarline.layers.grid import blocks, cell_centres
 
 NEAREST = 12
+REACH_M = 150_000  # farther than this from every station, the weather is unknown
 BLOCK = 96
 
 
@@ -23,10 +24,14 @@ def inverse_distance(x: NDArray, y: NDArray, values: NDArray, grid: GeoBox) -> N
         east, north = eastings[columns], northings[rows]
         # Only stations within this reach of the block's middle can be among the nearest to one of its cells.
         to_middle = np.hypot(x - east.mean(), y - north.mean())
-        near = to_middle <= np.partition(to_middle, last)[last] + np.hypot(np.ptp(east), np.ptp(north))
+        diagonal = np.hypot(np.ptp(east), np.ptp(north))
+        near = to_middle <= np.partition(to_middle, last)[last] + diagonal
         across, along = (east[:, None] - x[near]) ** 2, (north[:, None] - y[near]) ** 2
         weights = 1 / (along[:, None].astype(np.float32) + across.astype(np.float32) + np.float32(1e-6))
         if near.sum() > NEAREST:
             weights *= weights >= np.partition(weights, -NEAREST)[..., -NEAREST, None]
-        surface[rows, columns] = weights @ values[near] / weights.sum(axis=-1)
+        means = weights @ values[near] / weights.sum(axis=-1)
+        if to_middle.min() + diagonal > REACH_M:
+            means[weights.max(axis=-1) < REACH_M**-2] = np.nan
+        surface[rows, columns] = means
     return surface

@@ -61,7 +61,7 @@ def read_weather(
     if tables := [file for file in files if file not in gridded]:
         sources.append(Stations(tables, TableOptions(given, columns, table_crs, date_order, notify)))
     if gridded:
-        sources.append(Gridded(gridded, given))
+        sources.append(Gridded(gridded, given, columns))
     return Weather(sources, notify)
 
 

@@ -1,7 +1,8 @@
 """Read station tables into one frame of reports, in standard units."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from scarline.tables import DateOrder, NoHeaderError, Table, key, read_times
 MISSING_WORDS = frozenset({"m", "mm", "missing", "--", "---", "*", "vrb", "var", "calm"})
 MISSING_CODES = (-9999, -999, -999.9, -99, -99.9, 999.9, 9999, 9999.9, 99999)
 TRACE_WORDS = frozenset({"t", "tr", "trace"})
+SUMMARY_ROW = r"\s*(grand )?(totals?|sum|mean|average)\W*"
 ONE_PLACE_M = 50_000
 
 # West, south, east, north around the United States, where unlabelled weather may be in Fahrenheit and inches.
@@ -81,6 +83,8 @@ def read_reports(paths: Sequence[Path], options: TableOptions) -> list[Reports]:
 
 
 def _read(table: Table, lists: Sequence[Table], options: TableOptions) -> Reports:
+    is_summary = table.rows.iloc[:, 0].astype(str).str.fullmatch(SUMMARY_ROW, case=False)
+    table = replace(table, rows=table.rows[~is_summary])
     if table.rows.empty:
         raise InputError(f"{table.source} has a header and no rows. Download or export it again.")
     longitude, latitude = _positions(table, lists, options)
@@ -141,19 +145,18 @@ def _add_times(reports: Reports, table: Table, options: TableOptions) -> None:
     stamp, date, clock, year, month, day = map(column, ("timestamp", "date", "time", "year", "month", "day"))
     if year is None and date is None and day is not None:
         date = day
-    whole = stamp or date or (clock if year is None else None)
+    whole, clock = (date, stamp or clock) if date else (stamp or (None if year else clock), clock)
     if whole is not None:
         codes, text = table.text(whole)
-        clock = clock if whole == date else None
+        clock = clock if date else None
         if text.str.fullmatch(r"(\d{4}-\d\d)?").all():
             times, reports.calendar = pd.to_datetime(text, format="%Y-%m").to_numpy()[codes], "M"
         elif clock is not None and key(clock) == "hour" and pd.api.types.is_numeric_dtype(table.rows[clock]):
-            times = read_times(table, whole, order=options.date_order).tz_localize(None) + _hours(
-                table, clock
-            )
+            times = read_times(table, whole, order=options.date_order).tz_localize(None).floor("D")
+            times += _hours(table, clock)
         else:
             times = read_times(table, whole, clock, options.date_order).tz_localize(None)
-        has_zone = text.str.contains(r"(?:Z|UTC|GMT|:\d\d[-+]\d\d:?\d\d)$").any()
+        has_zone = table.text(clock or whole)[1].str.contains(r"(?:Z|UTC|GMT|:\d\d ?[-+]\d\d:?\d\d)$").any()
     elif year is not None:
         parts = {"year": year, "month": month, "day": day}
         numbers = {part: table.numbers(name) if name else 1 for part, name in parts.items()}
@@ -315,6 +318,10 @@ def _evident_unit(
         return Unit(1)
     if dimension == "percent":
         return Unit(1) if np.nanmax(values) > 1 else None
+    if re.search(r"[(\[].*(\d|tenth)", str(column.name), re.IGNORECASE):
+        return None  # a scaled unit, such as 0.1 mm
+    if dimension == "depth" and 0 < np.nanmax(values) < 1:
+        return None  # as likely metres or inches
     if dimension == "temperature" and 230 < np.nanmin(values) < np.nanmax(values) + 1 < 330:
         text = "K"
     elif dimension in ("temperature", "depth") and is_metric:
@@ -322,6 +329,7 @@ def _evident_unit(
     else:
         return None
     options.notify(
-        f"{table.source} does not state the unit of {column.name}; its values and place show it is {text}."
+        f"{table.source} does not state the unit of {column.name}; from its values and place, it was read "
+        f"as {text}."
     )
     return find_unit(text, dimension)

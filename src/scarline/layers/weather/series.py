@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from scarline.errors import InputError
+
 HOUR, DAY = 3600, 86_400
 MONTH = 28 * DAY  # the shortest
 YEAR = 365.25 * DAY
@@ -82,24 +84,54 @@ def calendar_of(times: NDArray) -> Calendar | None:
     shortest = np.diff(times).min(initial=np.inf)
     if shortest < 23 * HOUR or (len(times) == 1 and times[0] % DAY):
         return None
-    if len(times) > 1 and shortest >= MONTH - DAY:
+    # A month is stamped on its first, middle or last day. Moved on a little, those are all near one date.
+    dates = pd.to_datetime(times + 3 * DAY, unit="s").day
+    if len(times) > 1 and shortest >= MONTH - DAY and dates.max() - dates.min() <= 3:
         return "Y" if shortest >= YEAR - 2 * DAY else "M"
     return "D"
 
 
-def calendar_intervals(times: NDArray, calendar: Calendar) -> tuple[NDArray, NDArray]:
+def state_series(times: NDArray, values: NDArray, all_times: NDArray, calendar: Calendar | None) -> Series:
+    """Readings such as temperature, at `times` out of a record's `all_times`.
+
+    Within the day, each stands for the time nearer to it than to another, up to half a step either way.
+    """
+    if calendar:
+        return Series(*_calendar_intervals(times, calendar), values)
+    gaps = np.diff(times, prepend=-np.inf, append=np.inf).clip(max=min(usual_gap(all_times) or HOUR, DAY / 2))
+    return Series(times - gaps[:-1] / 2, times + gaps[1:] / 2, values)
+
+
+def amount_series(
+    source: object,
+    times: NDArray,
+    values: NDArray,
+    all_times: NDArray,
+    calendar: Calendar | None,
+    per: float | None,
+) -> Series:
+    """Amounts such as rain: rates `per` so many seconds, or else totals for the time that each stands for."""
+    if calendar == "D" and not per and len(all_times) > 3 and np.diff(all_times).min() >= 5 * DAY:
+        raise InputError(
+            f"{source} has amounts {np.diff(all_times).min() / DAY:.0f} or more days apart, which may be "
+            "for one "
+            "day or for all those between. Give daily or monthly totals, or a rate, as in --units "
+            "rainfall=mm/day."
+        )
+    if calendar:
+        start, end = _calendar_intervals(times, calendar)
+    else:
+        start, end = _preceding_intervals(times, usual_gap(all_times) or HOUR)
+    return Series(start, end, per_day(values, per or end - start))
+
+
+def _calendar_intervals(times: NDArray, calendar: Calendar) -> tuple[NDArray, NDArray]:
     """The day, month or year that each time lies in, whichever end of it the file stamps."""
     labels = times.astype("datetime64[s]").astype(f"datetime64[{calendar}]")
     return seconds(labels), seconds(labels + 1)
 
 
-def instant_intervals(times: NDArray, step: float) -> tuple[NDArray, NDArray]:
-    """Let each reading stand for the time nearer to it than to another, up to half a step either way."""
-    gaps = np.diff(times, prepend=-np.inf, append=np.inf).clip(max=step)
-    return times - gaps[:-1] / 2, times + gaps[1:] / 2
-
-
-def preceding_intervals(times: NDArray, step: float) -> tuple[NDArray, NDArray]:
+def _preceding_intervals(times: NDArray, step: float) -> tuple[NDArray, NDArray]:
     """Let each amount stand for the time since the report before it, up to one step."""
     return times - np.diff(times, prepend=-np.inf).clip(max=step), times
 

@@ -11,22 +11,12 @@ from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, crs_of, lattice, metres_between, near_longitude, no_overlap, project
-from scarline.layers.weather.inverse_distance import inverse_distance
+from scarline.layers.weather.inverse_distance import REACH_M, inverse_distance
 from scarline.layers.weather.reports import Reports, TableOptions, read_reports
-from scarline.layers.weather.series import (
-    HOUR,
-    YEAR,
-    Series,
-    calendar_intervals,
-    instant_intervals,
-    per_day,
-    preceding_intervals,
-    usual_gap,
-)
+from scarline.layers.weather.series import HOUR, YEAR, Series, amount_series, state_series
 from scarline.layers.weather.sources import Field
 from scarline.layers.weather.variables import AMOUNTS, VARIABLES, unknown_units
 
-TOO_FAR_M = 150_000
 FAR_M = 50_000
 PLACE = ["longitude", "latitude"]
 
@@ -68,16 +58,17 @@ class Stations:
             self._records[variable] = self._gather(variable)
         places, records = self._records[variable]
         gaps = metres_between(lattice(grid, LONLAT), places)
-        if gaps.min() > TOO_FAR_M:
+        if gaps.min() > REACH_M:
             x, y = near_longitude(places[0], places[0, 0]), places[1]
-            finding = f"has no station with {variable} within {TOO_FAR_M // 1000} km of"
+            finding = f"has no station with {variable} within {REACH_M // 1000} km of"
             raise no_overlap(self.name, (x.min(), y.min(), x.max(), y.max()), grid, finding)
-        if (farthest := gaps.min(axis=1).max()) > FAR_M:
-            subject = variable.split("_")[0].replace("heading", "wind")
+        if np.median(gaps.min(axis=1)) > FAR_M:
+            subject = variable.replace("heading", "wind").removesuffix("_east").removesuffix("_north")
             self._notify(
-                f"Parts of the area are {farthest / 1000:.0f} km from the nearest station with {subject}."
+                f"Most of the area is over {FAR_M // 1000} km from the nearest station with {subject}."
             )
-        spread = partial(_spread, project(places, LONLAT, crs_of(grid)), gaps.min(axis=0), grid)
+        x, y = project(places, LONLAT, crs_of(grid))
+        spread = partial(inverse_distance, x, y, grid=grid)
         units, is_amount = VARIABLES[variable].units if variable in VARIABLES else "1", variable in AMOUNTS
         if isinstance(records, list):
             return Field(units, is_amount, spread, series=records)
@@ -93,18 +84,12 @@ class Stations:
         for reports in tables:
             for place, rows in reports.rows.groupby(PLACE):
                 if rows[variable].notna().any():
-                    parts.setdefault(place, []).append(_series(rows, reports, variable))
+                    parts.setdefault(place, []).append(_series(self.name, rows, reports, variable))
         return np.array(list(parts)).T, [Series.joined(pieces) for pieces in parts.values()]
 
 
 def _has(reports: Reports, variable: str) -> bool:
     return variable in reports.rows and reports.rows[variable].notna().any()
-
-
-def _spread(places: NDArray, metres_away: NDArray, grid: GeoBox, values: NDArray) -> NDArray:
-    """With no station in reach reporting, the weather is unknown."""
-    in_reach = np.isfinite(values[metres_away <= TOO_FAR_M]).any()
-    return inverse_distance(places[0], places[1], values if in_reach else values * np.nan, grid)
 
 
 def _normals(name: str, reports: Reports, variable: str) -> pd.Series:
@@ -118,22 +103,24 @@ def _normals(name: str, reports: Reports, variable: str) -> pd.Series:
     return by_station.mean() * (YEAR / reports.rates[variable] if variable in reports.rates else 1)
 
 
-def _series(rows: pd.DataFrame, reports: Reports, variable: str) -> Series:
+def _series(name: str, rows: pd.DataFrame, reports: Reports, variable: str) -> Series:
     reported = rows.groupby("time")[variable].mean()
     if variable == "rainfall" and reports.running_rain:
         reported = _hourly_totals(reported)
-    elif variable not in AMOUNTS and not reports.calendar:
-        reported = reported.dropna()
-    times, values = reported.index.to_numpy(), reported.to_numpy()[:, None]
-    if reports.calendar:
-        start, end = calendar_intervals(times, reports.calendar)
-    elif variable in AMOUNTS:
-        start, end = preceding_intervals(times, usual_gap(times) or HOUR)
-    else:
-        start, end = instant_intervals(times, min(usual_gap(times) or HOUR, 12 * HOUR))
-    if variable in AMOUNTS:
-        values = per_day(values, reports.rates.get(variable, end - start))
-    return Series(start, end, values)
+    known = reported.dropna()
+    times, values = known.index.to_numpy(), known.to_numpy()[:, None]
+    if variable not in AMOUNTS:
+        return state_series(times, values, times, reports.calendar)
+    is_sparse = len(known) < len(reported) / 2 and known.nunique() > 5
+    if is_sparse and known.min() > 0 and reports.calendar in (None, "D"):
+        raise InputError(
+            f"{name} has a station whose {variable} is mostly blank and never 0, so blanks may be dry "
+            "spells. "
+            "Write 0 for those, and leave blank only what was not observed."
+        )
+    # Rain reported every six hours in an hourly table is for six hours. Lone reports have no rhythm.
+    rhythm = times if len(times) > 3 and not reports.calendar else reported.index.to_numpy()
+    return amount_series(name, times, values, rhythm, reports.calendar, reports.rates.get(variable))
 
 
 def _hourly_totals(running: pd.Series) -> pd.Series:
