@@ -51,7 +51,7 @@ def _metres(band: Band, stored: NDArray, unit: str | None, notify: Notify) -> ND
         notify(f"{band.path.name} has heights below any sea floor. Those cells were treated as missing.")
         heights[too_deep] = np.nan
     if (zero := heights == 0).any() and (padding := _padding(zero, heights)).any():
-        notify(f"{band.path.name} is padded with 0 around high ground. Those cells were treated as missing.")
+        notify(f"{band.path.name} is filled with 0 beside high ground. Those cells were treated as missing.")
         heights[padding] = np.nan
     return heights
 
@@ -83,4 +83,5 @@ def _padding(zero: NDArray, heights: NDArray) -> NDArray:
     beside = ndimage.maximum_filter(patches, 3)
     shore = (beside > 0) & ~zero & ~np.isnan(heights)
     cliffs = np.bincount(beside[shore], heights[shore] > LOWEST_CLIFF_M, count + 1)
-    return (cliffs > 0.9 * np.bincount(beside[shore], minlength=count + 1))[patches]
+    lengths = np.bincount(beside[shore], minlength=count + 1)
+    return ((lengths >= 8) & (cliffs > 0.9 * lengths))[patches]  # a shorter shore may be one steep cove

@@ -82,7 +82,7 @@ def _ramp_map(name: str, values: NDArray) -> dict[str, Any]:
     ticks = _ticks(low, high, known)
     if name == "aspect":
         low, high, ticks = 0, 360, ["N 0", "E 90", "S 180", "W 270", "N 360"]
-    position = (values - low) / (high - low) if len(ticks) > 1 else values * 0 + 0.5
+    position = (values - low) / (high - low) if len(ticks) > 1 else values * 0 + 0.5 * bool(low)
     stops = RAMPS[name].split()
     colours = np.array([ImageColor.getrgb(stop) for stop in stops])
     palette = [

@@ -323,9 +323,9 @@ def _evident_unit(
     if dimension == "depth" and 0 < np.nanmax(values) < 1:
         return None  # as likely metres or inches
     if dimension == "temperature" and 230 < np.nanmin(values) < np.nanmax(values) + 1 < 330:
-        text = "K"
+        text = "Kelvin"
     elif dimension in ("temperature", "depth") and is_metric:
-        text = VARIABLES[name].units
+        text = "Celsius" if dimension == "temperature" else "mm"
     else:
         return None
     options.notify(
