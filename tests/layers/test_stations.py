@@ -271,6 +271,8 @@ def test_six_hourly_rain_in_an_hourly_table(weather_of):
 def test_rain_that_could_be_read_two_ways_is_asked_about(weather_of):
     with pytest.raises(InputError, match="10 or more days apart"):
         weather_of(**HERE, date=pd.date_range("2020", periods=36, freq="10D"), rain_mm=20).long_term(GRID)
+    with pytest.raises(InputError, match="several values of rainfall for one station and time"):
+        weather_of(**HERE, year=2020, doy=[1, 2, 3], rain_mm=[0, 4, 1]).long_term(GRID)
     days = pd.date_range("2020", periods=60)
     with pytest.raises(InputError, match="blanks may be dry"):
         weather_of(**HERE, date=days, rain_mm=np.where(days.day % 4, np.nan, days.day)).long_term(GRID)

@@ -12,9 +12,10 @@ from odc.geo.geobox import GeoBox
 from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, crs_of, lattice, metres_between, near_longitude, no_overlap, project
 from scarline.layers.weather.inverse_distance import REACH_M, inverse_distance
-from scarline.layers.weather.reports import Reports, TableOptions, read_reports
+from scarline.layers.weather.reports import Reports, TableOptions
 from scarline.layers.weather.series import HOUR, YEAR, Series, amount_series, state_series
 from scarline.layers.weather.sources import Field
+from scarline.layers.weather.station_tables import read_reports
 from scarline.layers.weather.variables import AMOUNTS, VARIABLES, unknown_units
 
 FAR_M = 50_000
@@ -104,7 +105,14 @@ def _normals(name: str, reports: Reports, variable: str) -> pd.Series:
 
 
 def _series(name: str, rows: pd.DataFrame, reports: Reports, variable: str) -> Series:
-    reported = rows.groupby("time")[variable].mean()
+    by_time = rows.groupby("time")[variable]
+    if variable in AMOUNTS and (by_time.nunique() > 1).sum() > (by_time.max() > 0).sum() / 2:
+        raise InputError(
+            f"{name} has several values of {variable} for one station and time. If a column tells them "
+            "apart, "
+            "name it with --column date=NAME or --column time=NAME."
+        )
+    reported = by_time.mean()
     if variable == "rainfall" and reports.running_rain:
         reported = _hourly_totals(reported)
     known = reported.dropna()
