@@ -1,12 +1,12 @@
 """The factors of one area, and how they are saved."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rasterio
 import xarray as xr
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -23,7 +23,8 @@ from scarline.report.folder import output_folder, write_json
 from scarline.report.rasters import write_raster
 
 FORMAT_VERSION = 1
-WRITERS = 2  # each holds two copies of a raster in memory
+# Python threads would not help: rasterio holds the interpreter's lock while it compresses.
+FAST_WRITING = {"GDAL_NUM_THREADS": "ALL_CPUS", "COG_TMP_COMPRESSION": "NONE"}
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Factors:
 
     def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> dict[str, Any]:
         """Write a GeoTIFF for each factor, `index.html` and `summary.json`, and return the summary."""
-        with output_folder(folder, "factors") as fresh, ThreadPoolExecutor(WRITERS) as pool:
-            writes = [pool.submit(self._write_factor, fresh, name) for name in self.layers]
+        with output_folder(folder, "factors") as fresh, rasterio.Env(**FAST_WRITING):
+            for done, name in enumerate(self.layers):
+                progress("Writing", done, len(self.layers))
+                self._write_factor(fresh, name)
             summary = self.summary()
             if self.one_hot and "land_cover" in self.layers:
                 self._write_channels(fresh / "land_cover_channels")
@@ -56,9 +59,6 @@ class Factors:
             write_page(
                 fresh / "index.html", summary, {name: layer.values for name, layer in self.layers.items()}
             )
-            for done, write in enumerate(writes):
-                progress("Writing", done, len(writes))
-                write.result()
         return summary
 
     def summary(self) -> dict[str, Any]:
