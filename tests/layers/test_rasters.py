@@ -101,8 +101,8 @@ def test_tiles_of_different_cell_sizes_meet_without_a_step(tmp_path):
 
 
 def test_two_layers_in_a_folder_are_not_taken_for_tiles(tmp_path):
-    for name in ("dem.tif", "slope.tif"):
-        write_tif(tmp_path / name, rough_ground(0))
+    write_tif(tmp_path / "dem.tif", rough_ground(0, (40, 50)))
+    write_tif(tmp_path / "cover.tif", np.ones((12, 15)), utm_grid(12, 15, 100))
     with pytest.raises(InputError, match="cover the same ground"):
         read_dem(tmp_path, utm_grid())
 

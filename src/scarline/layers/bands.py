@@ -16,10 +16,11 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, lattice
+from scarline.layers.grid import LONLAT, extent, lattice
 from scarline.layers.paths import SomePath, files_in, split_part
 from scarline.layers.resampling import Tile
 
+SAME_GROUND = 0.8  # the share of the larger of two files
 RASTER_SUFFIXES = {
     *(".tif", ".tiff", ".vrt", ".img", ".jp2", ".nc", ".nc4", ".hdf"),
     *(".hgt", ".asc", ".bil", ".dem", ".dt1", ".dt2", ".sdat", ".rst", ".grd"),
@@ -87,13 +88,17 @@ def ambiguous_band(bands: Sequence[Band]) -> InputError:
 
 
 def check_distinct(tiles: Sequence[Band]) -> None:
-    """Refuse to join files that cover the very same cells: they are different layers, not tiles."""
-    seen: dict[GeoBox, Band] = {}
-    for tile in tiles:
-        if (first := seen.setdefault(tile.grid, tile)) is not tile:
+    """Refuse to join files that cover nearly the same ground: they are different layers, not tiles."""
+    boxes = np.array([extent(tile.grid) for tile in tiles])
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    for index, box in enumerate(boxes):
+        sides = np.minimum(boxes[:index, 2:], box[2:]) - np.maximum(boxes[:index, :2], box[:2])
+        shares = sides.clip(min=0).prod(axis=1) / np.maximum(areas[:index], areas[index])
+        for other in np.flatnonzero(shares > SAME_GROUND):
             raise InputError(
-                f"{first.path} and {tile.path} cover the same ground, so they are not tiles of one layer. "
-                "Name one file, or a folder that holds one layer only."
+                f"{tiles[other].path} and {tiles[index].path} cover the same ground, so they are not "
+                "tiles of "
+                "one layer. Name one file, or a folder that holds one layer only."
             )
 
 

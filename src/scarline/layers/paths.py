@@ -13,6 +13,8 @@ def split_part(path: SomePath) -> tuple[Path, str | None]:
     """Split `FILE#PART`, which names a band, variable or layer, and check that the file exists."""
     whole = Path(path).expanduser()
     if whole.exists():
+        if not os.access(whole, os.R_OK):
+            raise InputError(f"{path} may not be read. Check its permissions.")
         return whole, None
     file, _, part = str(whole).rpartition("#")
     if file and Path(file).exists():
