@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from scarline.errors import InputError
 
 if TYPE_CHECKING:
+    from scarline.burns import map_burns
     from scarline.detections import read_detections
     from scarline.factors import derive_factors
     from scarline.spread.forecasting import forecast
 
-__all__ = ["InputError", "derive_factors", "forecast", "read_detections"]
+__all__ = ["InputError", "derive_factors", "forecast", "map_burns", "read_detections"]
 
 # Loaded on first use, so that `scarline --help` imports no heavy library.
 _HOMES = {
     "derive_factors": "scarline.factors",
     "forecast": "scarline.spread.forecasting",
+    "map_burns": "scarline.burns",
     "read_detections": "scarline.detections",
 }
 

@@ -1,0 +1,205 @@
+"""`map_burns`: check what was asked for, read it, and hand it to the mapping."""
+
+import tempfile
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scarline.burns.assembly import assemble
+from scarline.burns.burn_dates import map_burn_dates
+from scarline.burns.change import Change, Pair, thinning
+from scarline.burns.compositing import composite
+from scarline.burns.confirmation import detected_cells
+from scarline.burns.deliveries import SomePaths, as_paths
+from scarline.burns.extent import Extent, common_extent
+from scarline.burns.names import MODIS
+from scarline.burns.ready_dnbr import read_dnbr
+from scarline.burns.result import Burns
+from scarline.burns.scaling import GivenScale, check_same_offset
+from scarline.burns.scenes import Scene, check_order, find_scenes, loose_scene
+from scarline.burns.scores import read_reference
+from scarline.errors import InputError
+from scarline.factors.area import SomeArea
+from scarline.layers.bands import open_layer
+from scarline.layers.days import SomeDay
+from scarline.layers.notices import Notify
+from scarline.layers.paths import SomePath
+from scarline.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from scarline.detections.reading import Sources
+
+SIDES = ("pre", "post")
+MODIS_HALF_WINDOW = timedelta(8)  # MCD43A4 blends the 16 days around its date
+
+
+def map_burns(
+    pre: SomePaths | None = None,
+    post: SomePaths | None = None,
+    *,
+    pre_nir: SomePath | None = None,
+    pre_swir: SomePath | None = None,
+    pre_qa: SomePath | None = None,
+    post_nir: SomePath | None = None,
+    post_swir: SomePath | None = None,
+    post_qa: SomePath | None = None,
+    dnbr: SomePath | None = None,
+    burn_dates: SomePaths | None = None,
+    scale: float | None = None,
+    offset: float | None = None,
+    pre_offset: float | None = None,
+    post_offset: float | None = None,
+    area: SomeArea | None = None,
+    max_cloud: float = 10,
+    threshold: float | None = None,
+    detections: "Sources | None" = None,
+    reference: SomePath | None = None,
+    start: SomeDay | None = None,
+    end: SomeDay | None = None,
+    progress: Progress = silent,
+) -> Burns:
+    """Map burn scars and their severity.
+
+    Parameters
+    ----------
+    pre, post
+        Scenes from before and after: folders, archives or multi-band files. Several are composited.
+    pre_nir, pre_swir, pre_qa, post_nir, post_swir, post_qa
+        Band files, in place of a side's scenes. The quality band is QA_PIXEL or SCL.
+    dnbr
+        A ready dNBR, scaled by 1000 or not, in place of scenes.
+    burn_dates, start, end
+        MCD64A1 files in place of scenes, and the days to take from them.
+    scale, offset
+        Reflectance is ``stored * scale + offset``, for files that do not say.
+    pre_offset, post_offset
+        One side's offset, which overrules even the files.
+    area
+        West, south, east and north in degrees, or a file of polygons.
+    max_cloud
+        Of several scenes for a side, those with more per cent of cloud and shadow in the area are left out.
+    threshold
+        A fixed cut in dNBR, in place of the one chosen from the scene.
+    detections
+        Active-fire points. Only the patches that they confirm are scars.
+    reference
+        A perimeter, as polygons or a raster, to score the map against. It never changes the map.
+    """
+    sources = {
+        "pre": (as_paths(pre), pre_nir, pre_swir, pre_qa),
+        "post": (as_paths(post), post_nir, post_swir, post_qa),
+    }
+    has_scenes = any(any(source) for source in sources.values())
+    if has_scenes + (dnbr is not None) + bool(as_paths(burn_dates)) != 1:
+        raise InputError(
+            "Give one kind of input: --pre and --post; or --pre-nir, --pre-swir, --post-nir and --post-swir; "
+            "or --dnbr; or --burn-dates."
+        )
+    offsets = {"offset": offset, "pre-offset": pre_offset, "post-offset": post_offset}
+    if burn_dates:
+        _refuse("--burn-dates", **offsets, scale=scale, threshold=threshold, detections=detections)
+    else:
+        _refuse("scenes or --dnbr", start=start, end=end)
+    if dnbr is not None:
+        _refuse("--dnbr", **offsets | {"offset": offset or None})
+    if threshold is not None:
+        _refuse("--threshold", detections=detections)
+        if not -2 < threshold < 2:
+            raise InputError(f"--threshold is {threshold:g}. Give it as plain dNBR, such as 0.1 for 100.")
+    if not 0 <= max_cloud <= 100:
+        raise InputError(f"--max-cloud is {max_cloud:g}. Give a percentage from 0 to 100.")
+    given = {"pre": GivenScale(scale, offset, pre_offset), "post": GivenScale(scale, offset, post_offset)}
+
+    notices: list[str] = []
+    notify = notices.append
+    with tempfile.TemporaryDirectory(prefix="scarline-") as scratch:
+        if burn_dates:
+            return map_burn_dates(as_paths(burn_dates), start, end, area, reference, Path(scratch), progress)
+        progress("Opening", 0, 1)
+        if dnbr is None:
+            scenes = [_open_side(side, *sources[side], given[side], Path(scratch), notify) for side in SIDES]
+            check_order(*scenes)
+            footprints = [[band.grid for each in side for band in (each.swir, each.nir)] for side in scenes]
+        else:
+            tiles = open_layer(dnbr, ["dnbr"])
+            scenes, footprints = [[], []], [[tile.grid for tile in tiles]]
+        extent = common_extent(footprints, area)
+        inside = None if reference is None else read_reference(reference, extent)
+        detected = None
+        if detections is not None:
+            detected = detected_cells(detections, extent.grid, *_span(*scenes), notify)
+        change: Change
+        if dnbr is None:
+            change, inputs = _read_pair(scenes, extent, max_cloud, notify, progress)
+            if pre_offset is None and post_offset is None:
+                _check_offsets(change)
+        else:
+            change, inputs = read_dnbr(tiles, extent.grid, scale, notify, progress), {"dnbr": Path(dnbr).name}
+    return assemble(
+        change,
+        extent,
+        inputs,
+        notices,
+        threshold=threshold,
+        detected=detected,
+        reference=inside,
+        progress=progress,
+    )
+
+
+def _refuse(kind: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name} does not apply with {kind}. Leave it out.")
+
+
+def _open_side(
+    side: str,
+    paths: list[SomePath],
+    nir: SomePath | None,
+    swir: SomePath | None,
+    quality: SomePath | None,
+    given: GivenScale,
+    scratch: Path,
+    notify: Notify,
+) -> list[Scene]:
+    if paths and not (nir or swir or quality):
+        return find_scenes(paths, given, scratch, notify)
+    if nir and swir and not paths:
+        return [loose_scene(nir, swir, quality, given, notify)]
+    raise InputError(
+        f"Give either --{side}, or both --{side}-nir and --{side}-swir (and perhaps --{side}-qa)."
+    )
+
+
+def _span(pre: Sequence[Scene], post: Sequence[Scene]) -> tuple[date | None, date | None]:
+    """The days on which a fire could leave its mark between the two sides."""
+    first = min((scene.day for scene in pre if scene.day), default=None)
+    last = max((scene.day for scene in post if scene.day), default=None)
+    if first == last:  # such a date is the fire's, not the scenes'
+        return None, None
+    slack = MODIS_HALF_WINDOW * any(scene.sensor is MODIS for scene in (*pre, *post))
+    return first and first - slack, last and last + slack
+
+
+def _read_pair(
+    scenes: list[list[Scene]], extent: Extent, max_cloud: float, notify: Notify, progress: Progress
+) -> tuple[Pair, dict[str, Any]]:
+    views, inputs = [], {}
+    for side, each in zip(SIDES, scenes, strict=True):
+        view, inputs[side] = composite(each, extent.grid, side, max_cloud, notify, progress)
+        views.append(view)
+    sensors = sorted({scene.sensor.name for side in scenes for scene in side if scene.sensor})
+    if len(sensors) > 1:
+        notify(f"The bands of {' and '.join(sensors)} differ a little, which can shift severity.")
+    return Pair(*views), inputs
+
+
+def _check_offsets(pair: Pair) -> None:
+    sample = pair[thinning(pair.shape)]
+    sample = sample[np.abs(sample.pre.nbr) + np.abs(sample.post.nbr) < 2]
+    if len(sample.dnbr):
+        check_same_offset([sample.pre.nir, sample.pre.swir], [sample.post.nir, sample.post.swir])

@@ -1,0 +1,108 @@
+"""A map of burns, and how it is saved."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rasterio
+import xarray as xr
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from scarline.burns.geotiffs import Raster, write_geotiff
+from scarline.burns.indices import UNKNOWN
+from scarline.layers.grid import crs_of, extent, ground_steps, on_grid
+from scarline.progress import Progress, silent
+from scarline.report.burns_page import Panel, write_page
+from scarline.report.folder import output_folder, write_json
+from scarline.report.vectors import write_layer
+
+FORMAT_VERSION = 1
+WRITERS = 2  # each holds a whole raster in memory
+GDAL_CACHE_BYTES = 32 * 2**20
+LISTED_SCARS = 100
+
+
+@dataclass(frozen=True)
+class Burns:
+    """`burns["dnbr"]`, and each other name in `rasters`, is an `xarray.DataArray` with NaN where unknown."""
+
+    grid: GeoBox
+    rasters: dict[str, Raster]
+    scars: pd.DataFrame
+    """Largest first. `geometry` is in longitude and latitude."""
+    facts: dict[str, Any]
+    notices: list[str]
+    panels: list[Panel]
+    simulated: bool = False
+
+    def __getitem__(self, name: str) -> xr.DataArray:
+        raster = self.rasters[name]
+        values = raster.read(slice(None))
+        values = np.where(values == raster.nodata, np.float32(np.nan), values)
+        return on_grid(values, self.grid, units=raster.units).rename(name)
+
+    @property
+    def burned_ha(self) -> float:
+        return self.facts["burned_ha"]
+
+    def summary(self) -> dict[str, Any]:
+        crs = crs_of(self.grid).proj
+        listed = self.scars.drop(columns="geometry")[:LISTED_SCARS]
+        return {
+            "format_version": FORMAT_VERSION,
+            "simulated": self.simulated,
+            **self.facts,
+            "scar_count": len(self.scars),
+            "largest_scars": listed.to_dict("records"),
+            "grid": {
+                "crs": crs.to_string(),
+                "crs_name": crs.name,
+                "cell_size_m": [round(step, 1) for step in ground_steps(self.grid)],
+                "rows": self.grid.height,
+                "columns": self.grid.width,
+                "bounds_degrees": [round(side, 5) for side in extent(self.grid)],
+            },
+            "files": [*(f"{name}.tif" for name in self.rasters), "scars.gpkg"],
+            "notices": list(self.notices),
+        }
+
+    def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> dict[str, Any]:
+        """Write the rasters, `scars.gpkg`, `index.html` and `summary.json`, and return the summary."""
+        summary = self.summary()
+        about = {"data": "simulated"} if self.simulated else {}
+        with (
+            output_folder(folder, "burns") as fresh,
+            rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),
+            ThreadPoolExecutor(WRITERS) as pool,
+        ):
+            writes = [
+                pool.submit(
+                    write_geotiff,
+                    fresh / f"{name}.tif",
+                    each._replace(tags={**each.tags, **about}),
+                    self.grid,
+                )
+                for name, each in self.rasters.items()
+            ]
+            self._write_scars(fresh / "scars.gpkg", about)
+            write_json(fresh / "summary.json", summary)
+            write_page(fresh / "index.html", summary, self.panels)
+            for done, write in enumerate(writes):
+                progress("Writing", done, len(writes))
+                write.result()
+        return summary
+
+    def _write_scars(self, path: Path, about: dict[str, str]) -> None:
+        fields = self.scars.drop(columns="geometry")
+        about = {"DESCRIPTION": "Simulated burn scars" if about else "Burn scars", **about}
+        write_layer(path, "scars", "MultiPolygon", self.scars["geometry"].to_numpy(), fields, about)
+
+
+def burned_raster(burned: NDArray, known: NDArray) -> Raster:
+    codes = burned.view(np.uint8) | (~known).view(np.uint8) * np.uint8(UNKNOWN)
+    return Raster(codes.__getitem__, "1 burned, 0 unburned", "class", UNKNOWN)
