@@ -28,13 +28,15 @@ def read_dem(
     grid: GeoBox,
     *,
     unit: str | None = None,
+    nearest: bool = False,
     notify: Notify = warn,
     progress: Progress = silent,
 ) -> xr.DataArray:
     """Read a DEM onto `grid`, in metres. `unit` overrides what the file says of its heights."""
     bands = open_layer(path, USUAL_NAMES)
     decode = partial(_metres, unit=unit, notify=notify)
-    return on_grid(read_bands(path, bands, grid, "heights", decode, progress), grid, units="m")
+    heights = read_bands(path, bands, grid, "nearest" if nearest else "heights", decode, progress)
+    return on_grid(heights, grid, units="m")
 
 
 def _metres(band: Band, stored: NDArray, unit: str | None, notify: Notify) -> NDArray:

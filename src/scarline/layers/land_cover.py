@@ -29,6 +29,7 @@ def read_land_cover(
     grid: GeoBox,
     *,
     legend: str | None = None,
+    nearest: bool = False,
     notify: Notify = warn,
     progress: Progress = silent,
 ) -> xr.DataArray:
@@ -42,7 +43,8 @@ def read_land_cover(
     if product and product not in LEGENDS:
         raise InputError(f"There is no legend {legend!r}. Use {' or '.join(LEGENDS)}.")
     decode = partial(_codes, zero_is_missing=product is not None, notify=notify)
-    layer = on_grid(read_bands(path, bands, grid, "classes", decode, progress), grid, units="class")
+    values = read_bands(path, bands, grid, "nearest" if nearest else "classes", decode, progress)
+    layer = on_grid(values, grid, units="class")
     codes = codes_in(layer)
     if len(codes) > MAX_CLASSES:
         raise InputError(

@@ -16,7 +16,7 @@ from rasterio.vrt import WarpedVRT
 from scarline.layers.grid import blocks, crs_of, lattice
 from scarline.progress import Progress, silent
 
-Kind = Literal["continuous", "heights", "classes", "bearings"]
+Kind = Literal["continuous", "heights", "classes", "bearings", "nearest"]
 """What the values are, which decides how they may be mixed."""
 
 COARSER = 1.9  # from this many source cells across a target cell, they are pooled instead of interpolated
@@ -63,7 +63,9 @@ def resample(
         known = np.zeros(values[block].shape, np.float32)
         best = known.copy()
         for mosaic, ratio in zip(mosaics, ratios, strict=True):
-            if warped := _warp_mosaic(mosaic, grid[block], kind, pooled=ratio >= COARSER):
+            if warped := _warp_mosaic(
+                mosaic, grid[block], kind, pooled=ratio >= COARSER and kind != "nearest"
+            ):
                 part, share = warped
                 np.copyto(values[block], part, where=share > best)
                 best, known = np.maximum(best, share), known + share
@@ -177,7 +179,7 @@ def _warp_mosaic(
     values = _paste(mosaic, (row, column), shape)
     known = ~np.isnan(values)
 
-    if kind == "classes":
+    if kind in ("classes", "nearest"):
         method = Resampling.mode if pooled else Resampling.nearest
     elif pooled:
         method = Resampling.average

@@ -15,7 +15,7 @@ from odc.geo.geobox import GeoBox
 from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, lattice, near_longitude
 from scarline.layers.rasters import require_values
-from scarline.layers.resampling import Tile, resample
+from scarline.layers.resampling import Kind, Tile, resample
 from scarline.layers.units import Unit, find_unit
 from scarline.layers.weather import accumulations
 from scarline.layers.weather.netcdf import open_netcdf
@@ -63,9 +63,11 @@ class Gridded:
     Variables that have no standard name keep their own, and their own units.
     """
 
-    def __init__(self, paths: Sequence[Path], units: Mapping[str, Unit], names: Mapping[str, str]) -> None:
+    def __init__(
+        self, paths: Sequence[Path], units: Mapping[str, Unit], names: Mapping[str, str], kind: Kind
+    ) -> None:
         self.name = " with ".join(map(str, paths))
-        self._given = units
+        self._given, self._kind = units, kind
         self._stored: dict[str, list[Stored]] = {}
         standard_names = {alias: name for alias, name in _STANDARD.items() if name not in names}
         standard_names |= {alias.lower(): name for name, alias in names.items()}
@@ -110,7 +112,7 @@ class Gridded:
         rows, columns, window = _window(first, grid)
         margin = 2 * max(usual_gap(all_times) or 0, DAY)
         times, values = self._read(variable, rows, columns, start - margin, end + margin)
-        spread = partial(_spread, self.name, window, _footprint(first), grid)
+        spread = partial(_spread, self.name, window, _footprint(first), grid, self._kind)
         units = VARIABLES[variable].units if variable in VARIABLES else first.array.attrs.get("units", "")
         is_amount = variable in AMOUNTS or first.array.name in accumulations.ACCUMULATED
         per = self._unit(variable, first).seconds
@@ -278,9 +280,11 @@ def _window(stored: Stored, grid: GeoBox) -> tuple[NDArray, NDArray, GeoBox]:
     return indices[1][::-1], indices[0], _box(centres[0], centres[1], steps[0], steps[1], crs)
 
 
-def _spread(name: str, window: GeoBox, footprint: GeoBox, grid: GeoBox, values: NDArray) -> NDArray:
+def _spread(
+    name: str, window: GeoBox, footprint: GeoBox, grid: GeoBox, kind: Kind, values: NDArray
+) -> NDArray:
     cells = values.reshape(window.shape.yx).astype(np.float32)
-    spread = resample([Tile(window, lambda rows, columns: cells[rows, columns])], grid)
+    spread = resample([Tile(window, lambda rows, columns: cells[rows, columns])], grid, kind)
     if np.isfinite(cells).any():
         require_values(name, spread, [footprint], grid)
     return spread

@@ -41,6 +41,7 @@ def read_weather(
     columns: Mapping[str, str] = {},
     table_crs: CRS | None = None,
     date_order: DateOrder | None = None,
+    nearest: bool = False,
     notify: Notify = warn,
 ) -> "Weather":
     """Open station tables and NetCDF files, or folders of them.
@@ -61,7 +62,7 @@ def read_weather(
     if tables := [file for file in files if file not in gridded]:
         sources.append(Stations(tables, TableOptions(given, columns, table_crs, date_order, notify)))
     if gridded:
-        sources.append(Gridded(gridded, given, columns))
+        sources.append(Gridded(gridded, given, columns, "nearest" if nearest else "continuous"))
     return Weather(sources, notify)
 
 
