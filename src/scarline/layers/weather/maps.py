@@ -84,6 +84,13 @@ class Weather:
     def variables(self) -> list[str]:
         return [name for name in self._sources if name not in SPEEDLESS_WIND]
 
+    def span(self, variable: str) -> pd.DatetimeIndex:
+        """The first and last UTC time of a variable."""
+        times = self._sources[self._checked([variable])[0]].span(variable)
+        if times is None:
+            raise InputError(f"{self.name} has no times for {variable}. Give daily or hourly weather.")
+        return pd.to_datetime(list(times), unit="s", utc=True)
+
     def at(self, grid: GeoBox, time: SomeDay, variables: Sequence[str] | None = None) -> xr.Dataset:
         """The weather at a UTC time, linear between readings. Amounts are per hour."""
         moment, offset = float(seconds(utc_time(time))), solar_offset(grid)
