@@ -1,5 +1,6 @@
 """From the change between two scenes to a finished map: scars, severity, indices and figures."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def assemble(
     rasters = _index_rasters(change, offset, extent.within) | {
         "burned": burned_raster(drawn.burned, drawn.known),
         "severity": Raster(
-            severity.__getitem__,
+            lambda: severity,
             "Burn severity",
             "class",
             UNKNOWN,
@@ -137,25 +138,28 @@ def _severity(change: Change, drawn: Delineation, offset: float) -> NDArray:
 
 
 def _index_rasters(change: Change, offset: float, within: NDArray | None) -> dict[str, Raster]:
-    def raster(read: Any, description: str, **tags: str) -> Raster:
-        def masked(rows: slice) -> NDArray:
-            return read(rows) if within is None else np.where(within[rows], read(rows), np.nan)
-
-        return Raster(masked, description, tags=tags)
+    def stored(values: NDArray, name: str) -> Raster:
+        return Raster(lambda: values if within is None else np.where(within, values, np.nan), name)
 
     if not isinstance(change, Pair):
-        return {"dnbr": raster(change.dnbr.__getitem__, "dNBR")}
+        return {"dnbr": stored(change.dnbr, "dNBR")}
     pre, post = change.pre.nbr, change.post.nbr  # the near infrared is let go here
 
-    def relative(index: Any, name: str) -> Raster:
-        return raster(
-            lambda rows: index(pre[rows] - post[rows] - offset, pre[rows]), name, dnbr_offset=str(offset)
-        )
+    def derived(index: Callable[[NDArray, NDArray], NDArray], name: str, offset: float) -> Raster:
+        def compute() -> NDArray:
+            values = np.empty_like(pre)
+            for rows in strips(pre.shape):
+                values[rows] = index(pre[rows] - post[rows] - offset, pre[rows])
+                if within is not None:
+                    values[rows][~within[rows]] = np.nan
+            return values
+
+        return Raster(compute, name, tags={"dnbr_offset": str(offset)})
 
     return {
-        "nbr_pre": raster(pre.__getitem__, "NBR before"),
-        "nbr_post": raster(post.__getitem__, "NBR after"),
-        "dnbr": raster(lambda rows: pre[rows] - post[rows], "dNBR"),
-        "rdnbr": relative(indices.rdnbr, "RdNBR"),
-        "rbr": relative(indices.rbr, "RBR"),
+        "dnbr": derived(lambda dnbr, _: dnbr, "dNBR", 0),
+        "nbr_pre": stored(pre, "NBR before"),
+        "rdnbr": derived(indices.rdnbr, "RdNBR", offset),
+        "nbr_post": stored(post, "NBR after"),
+        "rbr": derived(indices.rbr, "RBR", offset),
     }

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from scarline.burns.deliveries import rasters_in
-from scarline.burns.extent import common_extent
+from scarline.burns.extent import SomeArea, common_extent
 from scarline.burns.geotiffs import Raster
 from scarline.burns.hectares import CellAreas
 from scarline.burns.names import day_of
@@ -20,7 +20,6 @@ from scarline.burns.result import Burns, burned_raster
 from scarline.burns.scars import find_scars, rank_scars
 from scarline.burns.scores import agreement, read_reference
 from scarline.errors import InputError
-from scarline.factors.area import SomeArea
 from scarline.layers.bands import Band, open_bands
 from scarline.layers.days import SomeDay, period
 from scarline.layers.paths import SomePath
@@ -84,9 +83,9 @@ def map_burn_dates(
     }
     rasters = {
         "burned": burned_raster(burned, known),
-        "burn_date": Raster(latest.__getitem__, "Last burn; 0 is unburned", "YYYYMMDD", -1),
+        "burn_date": Raster(lambda: latest, "Last burn; 0 is unburned", "YYYYMMDD", -1),
     }
-    views = panels(scars, np.where(burned, BURNED, rasters["burned"].read(slice(None))), inside)
+    views = panels(scars, np.where(burned, BURNED, rasters["burned"].values()), inside)
     return Burns(grid, rasters, scars.drop(columns="cells"), facts, _gaps(list(months), first, last), views)
 
 

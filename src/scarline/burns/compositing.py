@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from affine import Affine
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from scarline.burns.change import NIR_STEP, View, strips, thinning
 from scarline.burns.indices import nbr
 from scarline.burns.names import MODIS
-from scarline.burns.quality import ABSENT, CLEAR, CLOUD, ground_state
+from scarline.burns.quality import ABSENT, CLEAR, CLOUD, is_scl, qa_pixel_state, scl_state
 from scarline.burns.scaling import check_reflectance
 from scarline.burns.scenes import Scene
 from scarline.errors import InputError
 from scarline.layers.bands import Band
 from scarline.layers.grid import blocks
 from scarline.layers.notices import Notify
-from scarline.layers.resampling import Tile, resample
+from scarline.layers.resampling import Kind, Tile, resample
 from scarline.progress import Progress
 from scarline.threads import map_in_threads
 
@@ -44,7 +45,7 @@ def composite(
             f"Choose another {side}-fire scene."
         )
     if any(scene.quality is None and scene.sensor is not MODIS for scene in used):
-        notify(f"A {side}-fire scene has no quality band, so thin cloud and shadow in it are not masked.")
+        notify("Scenes without a quality band were used as they are: thin cloud and shadow are not masked.")
     records = [
         {
             "name": scene.name,
@@ -98,24 +99,26 @@ def _read(scenes: Sequence[Scene], grid: GeoBox, progress: Progress, step: str) 
     sampled = thinning(shape, 20_000)
 
     def read(window: tuple[slice, slice]) -> tuple[list[list[NDArray]], NDArray]:
-        stack, samples, counts = [], [], np.zeros(ABSENT, int)
-        for scene in scenes:
-            bands = [resample([_reflectance(band)], grid[window]) for band in (scene.nir, scene.swir)]
-            states = np.isnan(bands[0] + bands[1]) * np.uint8(ABSENT)
-            if scene.quality:
-                states = np.maximum(states, _states(scene.quality, grid[window]))
-            counts += _tally(states)
-            samples.append([band[sampled][states[sampled] == CLEAR] for band in bands])
-            hidden = (states != CLEAR) | (bands[0] > BRIGHTEST) | (bands[1] > BRIGHTEST)
-            for band in bands:
-                np.copyto(band, np.nan, where=hidden)
-            stack.append(bands)
-        part = view[window]
+        cells, part = grid[window], view[window]
+        stack = [(_reflectance(scene.nir, cells), _reflectance(scene.swir, cells)) for scene in scenes]
+        states = [
+            _states(scene.quality, cells) if scene.quality else np.full(cells.shape.yx, CLEAR, np.uint8)
+            for scene in scenes
+        ]
+        samples = [
+            [band[sampled][(state[sampled] == CLEAR) & ~np.isnan(band[sampled])] for band in bands]
+            for bands, state in zip(stack, states, strict=True)
+        ]
         for rows in strips(part.nbr.shape):
+            for (nir, swir), state in zip(stack, states, strict=True):
+                brighter = np.maximum(nir[rows], swir[rows])
+                state[rows] |= np.isnan(brighter) * np.uint8(ABSENT)
+                hidden = (state[rows] != CLEAR) | (brighter > BRIGHTEST)
+                nir[rows][hidden] = swir[rows][hidden] = np.nan
             nir, swir = (_median([bands[index][rows] for bands in stack]) for index in (0, 1))
             part.nbr[rows] = nbr(nir, swir)
             part.nir_steps[rows] = np.fmax(nir, 0) / NIR_STEP + 0.5
-        return samples, counts
+        return samples, np.sum([_tally(state) for state in states], axis=0)
 
     width = max(STACK_CELLS // len(scenes) // STRIP_ROWS**2, 1) * STRIP_ROWS
     windows = [
@@ -128,20 +131,39 @@ def _read(scenes: Sequence[Scene], grid: GeoBox, progress: Progress, step: str) 
     return view, np.sum([counts for _, counts in results], axis=0)
 
 
-def _reflectance(band: Band) -> Tile:
+def _reflectance(band: Band, grid: GeoBox) -> NDArray:
     def decode(band: Band, stored: NDArray) -> NDArray:
         # Files often lose their nodata tag. Every product fills with 0, or with a number far out of range.
-        fill = (stored == 0) | (stored <= -9999) | (stored == (32767 if band.scale > 5e-5 else 65535))
-        np.copyto(stored, np.nan, where=fill)
-        stored *= np.float32(band.scale)
-        stored += np.float32(band.offset)
+        highest = 32767 if band.scale > 5e-5 else 65535
+        for rows in strips(stored.shape):
+            part = stored[rows]
+            part[(part == 0) | (part <= -9999) | (part == highest)] = np.nan
+            part *= np.float32(band.scale)
+            part += np.float32(band.offset)
         return stored
 
-    return band.tile(decode)
+    return _on_grid(band.tile(decode), grid, "continuous")
 
 
 def _states(quality: Band, grid: GeoBox) -> NDArray:
-    return ground_state(quality, resample([Tile(quality.grid, quality.read)], grid, "classes"))
+    codes = _on_grid(Tile(quality.grid, quality.read), grid, "classes")
+    state = scl_state if is_scl(quality, codes) else qa_pixel_state
+    return np.concatenate([state(codes[rows]) for rows in strips(codes.shape)])
+
+
+def _on_grid(tile: Tile, grid: GeoBox, kind: Kind) -> NDArray:
+    """As `resample`, but without its copy where the grid is simply a part of the tile."""
+    if grid.crs == tile.grid.crs:
+        shift = ~tile.grid.affine @ grid.affine
+        row, column = round(shift.f), round(shift.c)
+        room = np.subtract(tile.grid.shape.yx, grid.shape.yx)
+        if (
+            shift.almost_equals(Affine.translation(column, row), 1e-7)
+            and 0 <= row <= room[0]
+            and 0 <= column <= room[1]
+        ):
+            return tile.read(slice(row, row + grid.height), slice(column, column + grid.width))
+    return resample([tile], grid, kind)
 
 
 def _median(layers: Sequence[NDArray]) -> NDArray:

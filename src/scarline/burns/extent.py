@@ -12,7 +12,6 @@ from odc.geo.geobox import GeoBox
 
 from scarline.burns.patches import Window
 from scarline.errors import InputError
-from scarline.factors.area import SomeArea, _as_box
 from scarline.layers.grid import (
     LONLAT,
     MAX_CELLS,
@@ -24,10 +23,13 @@ from scarline.layers.grid import (
     lattice,
     near_longitude,
 )
+from scarline.layers.paths import SomePath
 
 if TYPE_CHECKING:
     from scarline.layers.vectors import Vectors
 
+
+SomeArea = SomePath | Sequence[float]
 
 SURROUNDINGS = 100  # cells read around an area, so that a tight one still has unburned ground to go by
 
@@ -57,6 +59,8 @@ def common_extent(sides: Sequence[Sequence[GeoBox]], area: SomeArea | None) -> E
         )
     if area is None:
         return Extent(_cut(frame, first, last), (slice(None), slice(None)), None)
+
+    from scarline.factors.area import _as_box
 
     box = _as_box(area)
     outline = None if box else _open_polygons(area)

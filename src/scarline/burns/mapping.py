@@ -14,7 +14,7 @@ from scarline.burns.change import Change, Pair, thinning
 from scarline.burns.compositing import composite
 from scarline.burns.confirmation import detected_cells
 from scarline.burns.deliveries import SomePaths, as_paths
-from scarline.burns.extent import Extent, common_extent
+from scarline.burns.extent import Extent, SomeArea, common_extent
 from scarline.burns.names import MODIS
 from scarline.burns.ready_dnbr import read_dnbr
 from scarline.burns.result import Burns
@@ -22,7 +22,6 @@ from scarline.burns.scaling import GivenScale, check_same_offset
 from scarline.burns.scenes import Scene, check_order, find_scenes, loose_scene
 from scarline.burns.scores import read_reference
 from scarline.errors import InputError
-from scarline.factors.area import SomeArea
 from scarline.layers.bands import open_layer
 from scarline.layers.days import SomeDay
 from scarline.layers.notices import Notify

@@ -12,7 +12,7 @@ from scarline.burns.delineation import Delineation
 from scarline.burns.patches import Window
 from scarline.report.burns_page import DOUBTFUL, Panel
 
-LONGEST_SIDE = 700
+LONGEST_SIDE = 520
 CLOSE_UPS = 3
 SMALLEST_SIDE = 40
 

@@ -7,16 +7,12 @@ from scarline.burns.names import band_label
 from scarline.errors import InputError
 from scarline.layers.bands import Band
 
-CLEAR, CLOUD, COVERED, ABSENT = range(4)
+CLEAR, COVERED, CLOUD, ABSENT = range(4)
 """Cloud includes its shadow. Snow and water cover the ground, but do not count towards the cloud limit."""
 
-_CODES = np.arange(2**16)
 # Bits: 0 fill, 1 dilated cloud, 2 cirrus, 3 cloud, 4 shadow, 5 snow, 7 water. "Clear" can be set on shadow.
-_QA_PIXEL = np.select(
-    [(_CODES & 1 > 0) | (_CODES == 0), _CODES & 0b11110 > 0, _CODES & 0b10100000 > 0],
-    [ABSENT, CLOUD, COVERED],
-    CLEAR,
-).astype(np.uint8)
+_FILL_BIT, _CLOUD_BITS, _COVER_BITS = 0b1, 0b11110, 0b10100000
+_CODES = np.arange(256)
 # Classes 2 (dark) and 7 (unclassified) are kept, because fresh scars land in them.
 _SCL = np.select(
     [np.isin(_CODES, (2, 4, 5, 7)), np.isin(_CODES, (3, 8, 9, 10)), np.isin(_CODES, (6, 11))],
@@ -25,13 +21,25 @@ _SCL = np.select(
 ).astype(np.uint8)
 
 
-def ground_state(band: Band, codes: NDArray) -> NDArray:
-    """Turn a quality band's codes, NaN where it has none, into CLEAR, CLOUD, COVERED or ABSENT."""
-    codes = np.fmax(codes, 0).astype(np.uint16)
+def is_scl(band: Band, codes: NDArray) -> bool:
+    """By its name, or else by its codes: those of QA_PIXEL run into the thousands."""
     label = band_label(band.name) or band_label(band.path.stem)
-    is_scl = label == "scl" or (label != "qapixel" and codes.max() <= 11)
-    if not is_scl and band.dtype.itemsize == 1:
+    if label == "scl" or (label != "qapixel" and not (codes > 11).any()):
+        return True
+    if band.dtype.itemsize == 1:
         raise InputError(
             f"{band.label} is neither Landsat's QA_PIXEL nor Sentinel-2's SCL. Give one of them."
         )
-    return (_SCL if is_scl else _QA_PIXEL).take(codes)
+    return False
+
+
+def scl_state(codes: NDArray) -> NDArray:
+    return _SCL.take(np.fmax(codes, 0).astype(np.uint8))
+
+
+def qa_pixel_state(codes: NDArray) -> NDArray:
+    # No valid cell has the code 0, which is what clipping fills with.
+    bits = np.fmax(codes, 1).astype(np.uint16).astype(np.uint8)
+    states = (bits & _COVER_BITS > 0) * np.uint8(COVERED)
+    states = np.maximum(states, (bits & _CLOUD_BITS > 0) * np.uint8(CLOUD))
+    return np.maximum(states, (bits & _FILL_BIT) * np.uint8(ABSENT))

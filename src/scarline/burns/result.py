@@ -42,7 +42,7 @@ class Burns:
 
     def __getitem__(self, name: str) -> xr.DataArray:
         raster = self.rasters[name]
-        values = raster.read(slice(None))
+        values = raster.values()
         values = np.where(values == raster.nodata, np.float32(np.nan), values)
         return on_grid(values, self.grid, units=raster.units).rename(name)
 
@@ -105,4 +105,4 @@ class Burns:
 
 def burned_raster(burned: NDArray, known: NDArray) -> Raster:
     codes = burned.view(np.uint8) | (~known).view(np.uint8) * np.uint8(UNKNOWN)
-    return Raster(codes.__getitem__, "1 burned, 0 unburned", "class", UNKNOWN)
+    return Raster(lambda: codes, "1 burned, 0 unburned", "class", UNKNOWN)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scarline.burns.background import CHAR_NIR, NO_BACKGROUND, Background, can_judge
 from scarline.burns.change import Change, Pair, thinning
 from scarline.burns.delineation import Delineation
-from scarline.burns.patches import near
+from scarline.burns.patches import clusters
 
 TYPICAL_BURN = 0.3  # evidence in the middle of a clear scar
 FEW_CORES = 0.25
@@ -54,10 +54,14 @@ def doubts(change: Change, background: Background, drawn: Delineation) -> list[s
 
 def hidden_edge(burned: NDArray, unknown: NDArray) -> bool:
     """Whether masked ground borders enough of the scars to hide more of them."""
-    if not (burned.any() and unknown.any()):
-        return False
-    rim = near(burned, 8) & ~burned
-    return bool(np.count_nonzero(rim & unknown) > 0.1 * np.count_nonzero(rim))
+    rim = masked = 0
+    for window, part in clusters(burned):
+        for axis in (0, 1):
+            inside, hidden = part.swapaxes(0, axis), unknown[window].swapaxes(0, axis)
+            edge = inside[1:] ^ inside[:-1]
+            rim += int(np.count_nonzero(edge))
+            masked += int(np.count_nonzero(edge & (hidden[1:] | hidden[:-1])))
+    return masked > 0.1 * rim
 
 
 def _recovered_share(pair: Pair) -> float:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from scarline.report.factors_page import _scale_bar
+from scarline.report.factors_page import NODATA, _picture, _scale_bar
 from scarline.report.pages import render
 
 SEVERITY_COLOURS = ("#e4ead9", "#ffe066", "#fb9a29", "#dd3a1e", "#6e0f4f")
@@ -20,7 +20,7 @@ DOUBTFUL, BURNED = 5, 6
 COLOURS = (*SEVERITY_COLOURS, "#a9bfd6", "#c62d1a")
 SCAR_LINE, REFERENCE_LINE = "#1f2328", "#0a6cff"
 DNBR_RAMP = {-0.25: "#1b7837", 0.0: "#f7f7f2", 0.25: "#fdc863", 0.5: "#dd3a1e", 1.0: "#3d0a33"}
-SHOWN_SIDE = 700
+SHOWN_SIDE = 520
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Panel:
     """Red, green and blue from 0 to 1."""
     dnbr: NDArray | None
     classes: NDArray
-    """Positions in `COLOURS`. Any other code is unknown."""
+    """Positions in `COLOURS`. 255 is unknown."""
     burned: NDArray | None
     reference: NDArray | None
 
@@ -44,10 +44,10 @@ def write_page(path: Path, summary: Mapping[str, Any], panels: Sequence[Panel]) 
     rows = []
     for panel in panels:
         height, width = panel.classes.shape
-        maps = {title: _picture(colours) for title, colours in panel.scenes.items()}
+        maps = {title: _photograph(colours) for title, colours in panel.scenes.items()}
         if panel.dnbr is not None:
-            maps["dNBR"] = _picture(_ramp(panel.dnbr))
-        maps["Result"] = _picture(_result(panel))
+            maps["dNBR"] = _ramp(panel.dnbr)
+        maps["Result"] = _result(panel)
         bar = _scale_bar(width * panel.step * cell_width)
         shape = width * cell_width / (height * cell_height)
         rows.append({"title": panel.title, "maps": maps, "bar": bar, "shape": shape})
@@ -62,37 +62,35 @@ def write_page(path: Path, summary: Mapping[str, Any], panels: Sequence[Panel]) 
     )
 
 
-def _fractions(colours: Any) -> NDArray:
-    return np.array([ImageColor.getrgb(colour) for colour in colours]) / 255
+def _palette(colours: Iterable[str]) -> NDArray:
+    return np.array([ImageColor.getrgb(colour) for colour in colours])
 
 
-def _ramp(dnbr: NDArray) -> NDArray:
-    return np.dstack([np.interp(dnbr, list(DNBR_RAMP), part) for part in _fractions(DNBR_RAMP.values()).T])
+def _ramp(dnbr: NDArray) -> str:
+    low, *_, high = stops = list(DNBR_RAMP)
+    levels = np.linspace(low, high, NODATA)
+    palette = np.transpose([np.interp(levels, stops, part) for part in _palette(DNBR_RAMP.values()).T])
+    return _picture(((dnbr.clip(low, high) - low) / (high - low) * (NODATA - 1)).round(), palette)
 
 
-def _result(panel: Panel) -> NDArray:
+def _result(panel: Panel) -> str:
     zoom = max(SHOWN_SIDE // max(panel.classes.shape), 1)  # keeps outlines thin on a small map
 
     def enlarged(values: NDArray) -> NDArray:
         return values.repeat(zoom, axis=0).repeat(zoom, axis=1)
 
-    palette = np.full((256, 3), np.nan)
-    palette[: len(COLOURS)] = _fractions(COLOURS)
-    colours = palette[enlarged(panel.classes)]
-    for mask, line in zip(
-        (panel.burned, panel.reference), _fractions((SCAR_LINE, REFERENCE_LINE)), strict=True
-    ):
+    codes = enlarged(panel.classes)
+    for code, mask in enumerate((panel.burned, panel.reference), len(COLOURS)):
         if mask is not None:
             padded = np.pad(enlarged(mask), 1, "edge")
             around = padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
-            colours[around & ~padded[1:-1, 1:-1]] = line
-    return colours
+            codes[around & ~padded[1:-1, 1:-1]] = code
+    return _picture(codes, _palette((*COLOURS, SCAR_LINE, REFERENCE_LINE)))
 
 
-def _picture(colours: NDArray) -> str:
+def _photograph(colours: NDArray) -> str:
     """A PNG that is transparent where the colours are NaN."""
-    known = ~np.isnan(colours).any(axis=2)
-    channels = np.dstack([np.where(known[..., None], colours, 0), known])
+    channels = np.dstack([np.fmax(colours, 0), ~np.isnan(colours[..., 0])])
     file = io.BytesIO()
-    Image.fromarray((channels * 255).round().astype(np.uint8)).save(file, "PNG", compress_level=1)
+    Image.fromarray((channels * 255).astype(np.uint8)).save(file, "PNG", compress_level=1)
     return base64.b64encode(file.getvalue()).decode()
