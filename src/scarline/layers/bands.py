@@ -94,7 +94,7 @@ def check_distinct(tiles: Sequence[Band]) -> None:
     for index, box in enumerate(boxes):
         sides = np.minimum(boxes[:index, 2:], box[2:]) - np.maximum(boxes[:index, :2], box[:2])
         shares = sides.clip(min=0).prod(axis=1) / np.maximum(areas[:index], areas[index])
-        for other in np.flatnonzero(shares > SAME_GROUND):
+        for other in np.flatnonzero(shares > SAME_GROUND).tolist():
             raise InputError(
                 f"{tiles[other].path} and {tiles[index].path} cover the same ground, so they are not "
                 "tiles of "
