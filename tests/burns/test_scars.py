@@ -89,6 +89,20 @@ def test_islands_stay_unburned(tmp_path, land):
     assert (result["burned"].values[disc(50, 55, 6)] == 0).all()
 
 
+def test_grass_that_cures_elsewhere_neither_hides_a_fire_nor_lowers_its_severity(tmp_path):
+    fire, grass = disc(50, 50, 20, side=300), ~disc(0, 0, 190, side=300)
+    after = ground(GREEN, (grass, CURED), (fire, (0.17, 0.12)), side=300)
+    result = map_burns(**pair(tmp_path, after))
+    assert iou(result, fire) > 0.97
+    assert np.median(result["severity"].values[fire]) == 2  # dNBR 0.33
+
+
+def test_a_harvested_field_is_left_out_with_a_doubt(tmp_path):
+    result = map_burns(**pair(tmp_path, ground(GREEN, (FIRE, STUBBLE)), ground(GREEN, (FIRE, (0.5, 0.08)))))
+    assert result.burned_ha == 0
+    assert "taken for harvest" in result.facts["doubts"][0]
+
+
 def test_position_and_orientation_do_not_matter(tmp_path):
     before, after = ground(seed=1), ground(CURED, (FIRE | OTHER, CHAR))
     plain = map_burns(**pair(tmp_path, after, before))["burned"].values

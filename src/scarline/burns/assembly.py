@@ -10,9 +10,9 @@ from odc.geo.geobox import GeoBox
 from PIL import ImageColor
 
 from scarline.burns import indices, verdict
-from scarline.burns.background import NO_BACKGROUND, measure_background
+from scarline.burns.background import NO_BACKGROUND, dnbr_offset, measure_background
 from scarline.burns.change import Change, Pair, strips
-from scarline.burns.delineation import Delineation, cut_at, delineate
+from scarline.burns.delineation import REACH_M, Delineation, cut_at, delineate
 from scarline.burns.extent import Extent
 from scarline.burns.geotiffs import Raster
 from scarline.burns.hectares import CellAreas
@@ -46,8 +46,9 @@ def assemble(
         background = measure_background(change)
         cell_m = float(np.sqrt(np.prod(ground_steps(extent.grid))))
         drawn = delineate(change, background, cell_m, detected, progress)
+        offset = round(dnbr_offset(change, background, drawn.burned, REACH_M / cell_m), 4)
     else:
-        background, drawn = NO_BACKGROUND, cut_at(change, threshold)
+        background, drawn, offset = NO_BACKGROUND, cut_at(change, threshold), 0
     grid, change, drawn = extent.grid[extent.window], change[extent.window], _within(drawn, extent)
     if not drawn.known.any():
         raise InputError(
@@ -55,7 +56,6 @@ def assemble(
             "Choose other scenes."
         )
     doubts = verdict.doubts(change, background, drawn) if threshold is None else []
-    offset = round(background.dnbr, 4)
 
     progress("Measuring scars", 0, 1)
     areas = CellAreas(grid)

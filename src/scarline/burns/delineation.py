@@ -17,7 +17,7 @@ CORE_CELLS = 2
 REACH_M = 1000  # how far a scar grows from a core, which stops it from running off into dry country
 REACH_CELLS = 5
 DOUBTFUL_HA = 5
-BARE_SOIL = 1.25  # bare ground this many times as bright as char is a harvested field
+BARE_SOIL = 1.25  # bare ground this many times as bright as char is soil or stubble
 FULL_VOTE = 16
 
 
@@ -50,7 +50,8 @@ def delineate(
     burned |= holes(burned, surplus) & known
     progress("Drawing scars", 2, 3)
     changed &= ~burned
-    doubtful = heavy_patches(changed, surplus, max(DOUBTFUL_HA / cell_ha, 4) * 1.5 * FULL_VOTE)
+    # Only what passes the cut by half again counts, so that wide, marginal patches do not.
+    doubtful = heavy_patches(changed, surplus - FULL_VOTE, max(DOUBTFUL_HA / cell_ha, 4) * FULL_VOTE / 2)
     return Delineation(known, burned, cores & burned, doubtful | cores & ~burned)
 
 

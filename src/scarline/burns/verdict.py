@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scarline.burns.background import CHAR_NIR, NO_BACKGROUND, Background, can_judge
+from scarline.burns.background import BURN_LIKE, CHAR_NBR, CHAR_NIR, NO_BACKGROUND, Background, can_judge
 from scarline.burns.change import Change, Pair, thinning
 from scarline.burns.delineation import Delineation
+from scarline.burns.indices import SEVERITY_LIMITS
 from scarline.burns.patches import clusters
 
 TYPICAL_BURN = 0.3  # evidence in the middle of a clear scar
+BARED = SEVERITY_LIMITS[1]
 FEW_CORES = 0.25
-MOSTLY = 0.5
 
 
 def doubts(change: Change, background: Background, drawn: Delineation) -> list[str]:
@@ -33,12 +34,25 @@ def doubts(change: Change, background: Background, drawn: Delineation) -> list[s
         reasons.append(
             f"The scar is faint: {cores / burned:.0%} of it looks charred, so its edge is uncertain."
         )
-    if doubtful > MOSTLY * burned:
+    if doubtful > burned:
         reasons.append(
             "Much ground changed as a burn does, but lacks a charred core or a detection and is mapped as "
             "unburned. The page shows it as doubtful."
         )
     if isinstance(sample, Pair):
+        cells = thinning(change.shape)
+        outside = sample[drawn.known[cells] & ~drawn.burned[cells]]
+        bared = (outside.dnbr - background.dnbr > BARED) & (outside.post.nbr < CHAR_NBR)
+        if bared.sum() * cells[0].step ** 2 > max(known / 100, 4 * burned) and doubtful <= burned:
+            reasons.append(
+                "Some ground lost NBR but does not look charred, and was taken for harvest or drying. "
+                "An old scar looks the same: if that is what it is, use an earlier scene or --threshold."
+            )
+        if background.measured and len(bared) and np.median(NO_BACKGROUND.evidence(outside)) > BURN_LIKE:
+            reasons.append(
+                "The ground taken as unburned also darkened and lost NBR, so it may be lightly burned. "
+                "Use scenes that reach further beyond the fire."
+            )
         if _recovered_share(sample) > max(0.05, burned / known):
             reasons.append(
                 "More ground recovered than burned. The scenes may be in the wrong order, or the second may "
