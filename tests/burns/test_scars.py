@@ -100,7 +100,7 @@ def test_grass_that_cures_elsewhere_neither_hides_a_fire_nor_lowers_its_severity
 def test_a_harvested_field_is_left_out_with_a_doubt(tmp_path):
     result = map_burns(**pair(tmp_path, ground(GREEN, (FIRE, STUBBLE)), ground(GREEN, (FIRE, (0.5, 0.08)))))
     assert result.burned_ha == 0
-    assert "taken for harvest" in result.facts["doubts"][0]
+    assert "taken for harvest" in " ".join(result.facts["doubts"])
 
 
 def test_position_and_orientation_do_not_matter(tmp_path):

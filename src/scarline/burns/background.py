@@ -93,7 +93,7 @@ def measure_background(change: Change) -> Background:
             _usual(darkening(ground), ground.pre.nir, least, 0.5),
         ]
         if len(bare := ground.post.nir[ground.post.nbr < CHAR_NBR]) > least:
-            char_nir = max(CHAR_NIR, float(np.quantile(bare, 0.05)))
+            char_nir = max(CHAR_NIR, float(np.quantile(bare, 0.16)))
     dnbr = float(np.median(ground.dnbr))
     low, high = np.quantile(Background(tables[0], tables[1], dnbr).evidence(ground), [0.16, 0.84])
     spread = float(high - low) / 2 * (1 if isinstance(ground, Pair) else ONE_SIGN)

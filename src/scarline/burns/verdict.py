@@ -43,7 +43,7 @@ def doubts(change: Change, background: Background, drawn: Delineation) -> list[s
         cells = thinning(change.shape)
         outside = sample[drawn.known[cells] & ~drawn.burned[cells]]
         bared = (outside.dnbr - background.dnbr > BARED) & (outside.post.nbr < CHAR_NBR)
-        if bared.sum() * cells[0].step ** 2 > max(known / 100, 4 * burned) and doubtful <= burned:
+        if bared.sum() * cells[0].step ** 2 > max(known / 100, 4 * burned):
             reasons.append(
                 "Some ground lost NBR but does not look charred, and was taken for harvest or drying. "
                 "An old scar looks the same: if that is what it is, use an earlier scene or --threshold."
