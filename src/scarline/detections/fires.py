@@ -1,6 +1,7 @@
 """Group detections into fires."""
 
 import numpy as np
+import pandas as pd
 
 from scarline.detections import sphere
 
@@ -10,6 +11,7 @@ SCAR_LINK_M = 1_000.0
 ACTIVE_H = 48.0
 # Cloud or smoke can hide a large fire for two days, so it is kept for a third.
 LARGE_ACTIVE_H, LARGE_DETECTIONS = 72.0, 20
+TRACK_LINKS = ((5_000.0, 6), (1_500.0, 60))
 
 
 def group_fires(latitude: np.ndarray, longitude: np.ndarray, age_h: np.ndarray) -> np.ndarray:
@@ -30,3 +32,11 @@ def group_fires(latitude: np.ndarray, longitude: np.ndarray, age_h: np.ndarray) 
     group = sphere.components(len(centres), np.concatenate(links))[spot]
     active = (np.bincount(group, age_h < ACTIVE_H) > 0) | (np.bincount(group, recent) >= LARGE_DETECTIONS)
     return np.where(active, np.cumsum(active) - 1, -1)[group]
+
+
+def track_fires(latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Number whole fires through time: detections within 5 km and six days, or 1.5 km and two months, are one."""
+    event = pd.factorize(sphere.cells(latitude, longitude, 1_000) << 20 | (day - day.min()))[0]
+    events = sphere.means(np.column_stack([sphere.to_points(latitude, longitude), day]), event)
+    links = [sphere.pairs_within(events * [1, 1, 1, metres / days], metres) for metres, days in TRACK_LINKS]
+    return sphere.components(len(events), np.concatenate(links))[event]

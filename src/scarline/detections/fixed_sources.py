@@ -7,8 +7,9 @@ from scarline.detections import sphere
 
 SPOT_M = 500.0
 PATCH_LINK_M = 1_000.0
-SURROUNDINGS_M = 4_000.0
-SCAR_SPOTS = 25  # more spots than this around a patch make it a pocket of a larger burn
+SURROUNDINGS_M = 6_000.0
+MOVING_DETECTIONS = 4
+SCAR_SPOTS = 40  # more spots than this around a patch make it a pocket of a larger burn
 
 
 def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
@@ -42,14 +43,20 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
     share_of_record = typical["span_days"] / (day.max() + 1)
 
     outlasts_any_fire = (typical["span_days"] >= 18) & (typical["hot_days"] >= 4)
-    recurs = (typical["span_days"] >= 10) & (typical["drift_m"] < 350)
-    always_there = (typical["span_days"] >= 4) & (typical["drift_m"] < 250)
+    recurs = typical["span_days"] >= 10
+    always_there = typical["span_days"] >= 4
     always_there &= share_of_record >= np.where(typical["radius_m"] < 330, 0.55, 0.8)
-    stays_put = ((recurs | always_there) & (pd.Series(day).groupby(patch).nunique() >= 3)).to_numpy(copy=True)
+    stays_put = (
+        (recurs | always_there) & (typical["drift_m"] < 250) & (pd.Series(day).groupby(patch).nunique() >= 3)
+    ).to_numpy(copy=True)
     around = sphere.tree(spot_centres).query_ball_point(
         patch_centres[stays_put], SURROUNDINGS_M, return_length=True
     )
     stays_put[stays_put] = around <= SCAR_SPOTS
+    # A fire can linger in one spot for weeks. It shows itself when it moves onto spots that were never hot.
+    lately = elapsed > elapsed.max() - 3
+    moved = np.bincount(patch, spots["min"].to_numpy()[spot] >= day.max() - 2)
+    stays_put &= (moved < MOVING_DETECTIONS) | (moved < np.bincount(patch, lately) / 3)
     fixed = (outlasts_any_fire.to_numpy() | stays_put | (typical["flagged"].to_numpy() > 0))[patch]
 
     # A fire that starts beside a fixed source joins its patch, but soon leaves the spots that recur.

@@ -77,6 +77,8 @@ class Opener:
         found = False
         for path in paths:
             if path.is_file() and path.suffix.lower() in KNOWN and not path.name.startswith((".", "~$")):
+                if path.stem.lower() in ("readme", "coverage"):
+                    continue
                 name = f"{source}/{path.relative_to(root).as_posix()}"
                 try:
                     yield from self.tables(path, name, depth)
@@ -84,8 +86,7 @@ class Opener:
                 except NotDetectionsError:
                     if len(paths) == 1:
                         raise
-                    if path.stem.lower() not in ("readme", "coverage"):
-                        self.skipped.append(name)
+                    self.skipped.append(name)
         if not found:
             raise NotDetectionsError(f"{source} holds no file of detections. Give the files themselves.")
 

@@ -11,7 +11,7 @@ from scarline.detections.reading import Ledger, drop_unusable
 
 HISTORY_DAYS = 30
 DAY = pd.Timedelta(days=1)
-SAME_PIXEL_M = 100.0
+SAME_PIXEL_M = 50.0
 SAME_PASS_S = 420.0  # receiving stations stamp one pass up to a granule apart
 VIIRS_PIXEL_M = 375.0
 
@@ -57,7 +57,7 @@ def repeated_pixels(rows: pd.DataFrame) -> np.ndarray:
     # Thinning first bounds the number of pairs, however densely the points lie.
     for chosen, size_m in [
         (rows["satellite"] == "Landsat", VIIRS_PIXEL_M),
-        (rows["satellite"] != "Landsat", 20),
+        (rows["satellite"] != "Landsat", 10),
     ]:
         cell = sphere.cells(latitude[chosen], longitude[chosen], size_m)
         repeated[chosen] = pd.Index(cell << 32 | seconds[chosen].astype(np.int64) // 60).duplicated()

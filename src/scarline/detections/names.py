@@ -26,7 +26,8 @@ COLUMNS = {
 
 GEOSTATIONARY, OTHER_SENSOR = "geostationary", "other"
 _SATELLITES = {
-    GEOSTATIONARY: r"goes|^g1[6-9]$|^msg|^mtg|^met(eosat|\d)|^him|^h0?[89]$|^gk2|^fy4|insat|^a[bh]i|seviri|^fci",
+    GEOSTATIONARY: r"goes|^g1[6-9]$|^msg|^mtg|^met(eosat|\d)|^him|^h0?[89]$|^gk2|^fy4|insat|"
+    r"^a[bh]i|seviri|^fci",
     OTHER_SENSOR: r"metop|noaa1\d|avhrr|sentinel|slstr|^s3[ab]|^fy3",
     "S-NPP": r"^n$|npp|suomi|^vnp",
     "NOAA-20": r"^1$|n20|noaa20|^j0?1|jpss1|^vj1",

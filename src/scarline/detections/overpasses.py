@@ -91,7 +91,7 @@ def predict_looks(
         node_h = seen_h[-1] - orbit.locate(*seen_at)[0][-1] * orbit.period_h
 
         steps = np.arange(hours[0] - 1, hours[1] + 1, orbit.period_h / 4)
-        along, across = orbit.locate(latitude[:, None], solar_hour(as_of, longitude[:, None], steps))
+        along, _ = orbit.locate(latitude[:, None], solar_hour(as_of, longitude[:, None], steps))
         ahead = ((steps - node_h) / orbit.period_h - along + 0.5) % 1 - 0.5  # the satellite's lead, in orbits
         place, step = np.nonzero((ahead[:, :-1] < 0) & (ahead[:, 1:] >= 0) & (np.diff(ahead) < 0.5))
         share = ahead[place, step] / (ahead[place, step] - ahead[place, step + 1])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,20 @@ from scarline.detections.names import GEOSTATIONARY, OTHER_SENSOR
 from scarline.errors import InputError
 from scarline.tables import DateOrder, Table
 
-Source = str | os.PathLike[str] | pd.DataFrame
-Sources = Source | Iterable[Source]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Sources: TypeAlias = Source | Iterable[Source]
 
 MAX_ROWS = 20_000_000
+DROP_REASONS = {
+    "no_position_or_time": "without a position or a time",
+    "after_issue_time": "after the issue time",
+    "older_than_30_days": "older than 30 days",
+    "geostationary": "from geostationary satellites",
+    "other_sensor": "from other sensors",
+    "duplicate": "duplicates",
+    "same_pixel_again": "second reports of one pixel",
+    "fixed_source": "from fixed sources (flares, factories, volcanoes)",
+}
 
 
 @dataclass
@@ -76,7 +87,8 @@ def read_rows(
     given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
     if not given:
         raise InputError("No detections were given. Name a FIRMS file.")
-    parts, skipped, count = [], [], 0
+    skipped: list[str] = []
+    parts, count = [], 0
     for source in given:
         opener = Opener(columns, skipped)
         tables = (

@@ -101,7 +101,7 @@ class Factors:
             self._write(path, codes, "class", title, nodata=nodata, tags=tags)
         else:
             tags = {"period": layer.period} if "period" in layer.attrs else {}
-            self._write(path, layer.values, layer.units, title, tags=tags)
+            self._write(path, layer.values, layer.units, title, tags=tags, is_bearing=name == "aspect")
 
     def _write_channels(self, folder: Path) -> None:
         land_cover = self.layers["land_cover"]
@@ -117,7 +117,13 @@ class Factors:
             for done, (day, values) in enumerate(zip(days, maps, strict=True)):
                 progress(f"Daily {name}", done, len(days))
                 kept = np.where(self.ground, values, np.nan).astype(np.float32)
-                self._write(folder / name / f"{day}.tif", kept, units, f"{name}, {day}")
+                self._write(
+                    folder / name / f"{day}.tif",
+                    kept,
+                    units,
+                    f"{name}, {day}",
+                    is_bearing=name == "wind_from",
+                )
                 unobserved[name] += [day] * bool(np.isnan(kept).all())
             if gaps := unobserved[name]:
                 summary["notices"].append(f"Daily {name} is nodata on {len(gaps)} days, the first {gaps[0]}.")

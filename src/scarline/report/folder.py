@@ -26,15 +26,31 @@ def output_folder(folder: str | os.PathLike[str], job: str) -> Iterator[Path]:
     """
     folder = Path(folder)
     earlier = _written_before(folder, job)
-    is_new = not folder.exists()
+    with _staging(folder) as staging:
+        fresh = staging / "new"
+        fresh.mkdir()
+        yield fresh
+        _swap(fresh, folder, staging / "old", earlier, job)
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` if all goes well."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    with _staging(path.parent) as staging:
+        yield staging / path.name
+        (staging / path.name).replace(path)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    is_new = not os.path.lexists(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _sweep_abandoned(folder)
         with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as staging:
-            fresh = Path(staging, "new")
-            fresh.mkdir()
-            yield fresh
-            _swap(fresh, folder, Path(staging, "old"), earlier, job)
+            yield Path(staging)
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror or error}. Free some space or choose another folder."

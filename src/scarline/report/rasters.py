@@ -19,8 +19,9 @@ def write_raster(
     description: str,
     nodata: float = np.nan,
     tags: dict[str, str] | None = None,
+    is_bearing: bool = False,
 ) -> None:
-    """Write one band. Integers are taken to be classes, so their overviews are not averaged."""
+    """Write one band. The overviews of bearings, and of integers, which are classes, are not averaged."""
     height, width = values.shape
     # Built in memory because GDAL can let a full disk pass in silence, and Python does not.
     with MemoryFile() as memory:
@@ -37,7 +38,11 @@ def write_raster(
             compress="deflate",
             level=1,
             predictor="yes",
-            overview_resampling="average" if values.dtype.kind == "f" else "mode",
+            overview_resampling="nearest"
+            if is_bearing
+            else "average"
+            if values.dtype.kind == "f"
+            else "mode",
         ) as raster:
             raster.write(values, 1)
             raster.units = (units,)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyproj
+from affine import Affine
 from scipy.ndimage import distance_transform_edt
 
 from scarline.spread.situation import ActiveFire, Situation
@@ -63,8 +63,13 @@ class Drawing:
 
 def to_cells(fire: ActiveFire, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
     """Positions in cells east and south of the fire's centre."""
-    east, north = pyproj.Transformer.from_pipeline(fire.projection).transform(longitude, latitude)
+    east, north = fire.projection.transform(longitude, latitude)
     return ((east - 1j * north) / CELL_M).astype(np.complex64)
+
+
+def first_cell(transform: Affine) -> complex:
+    """The position of the centre of a grid's north-western cell."""
+    return complex(transform.c, -transform.f) / CELL_M + 0.5 + 0.5j
 
 
 def spots_around(situation: Situation, fire: ActiveFire, margin_cells: float) -> Spots:
@@ -81,7 +86,7 @@ def spots_around(situation: Situation, fire: ActiveFire, margin_cells: float) ->
 class Footprints:
     """The four cell centres around each position. No other centre can lie within one cell of it."""
 
-    def __init__(self, position: np.ndarray, shape: tuple[int, int]) -> None:
+    def __init__(self, position: np.ndarray, shape: tuple[int, ...]) -> None:
         self.shape = height, width = shape
         x, y = position.real, position.imag
         self.inside = (x > -1) & (x < width) & (y > -1) & (y < height)

@@ -18,7 +18,7 @@ def describe_fires(situation: Situation, delivered: np.ndarray | None = None) ->
     """One row for each fire.
 
     `delivered` marks which of `situation.looks` reach the record. A forecast expects them all; training
-    knows which passes its archive lacks, and so learns from partly observed days without calling them unburned.
+    knows which passes its archive lacks, so a partly observed day is not taken for a quiet one.
     """
     columns = (
         _setting(situation) | _activity(situation) | _persistence(situation) | _passes(situation, delivered)
@@ -27,16 +27,12 @@ def describe_fires(situation: Situation, delivered: np.ndarray | None = None) ->
 
 
 def _setting(situation: Situation) -> dict[str, np.ndarray]:
-    latitude, longitude = situation.centres
-    as_of = situation.history.as_of
-    turn = np.radians(15 * solar_hour(as_of, longitude))
-    declination = -23.44 * np.cos(2 * np.pi * (as_of.dayofyear + 10) / 365)
+    # Latitude and season are left out: they name the training regions, and add no skill in others.
+    turn = np.radians(15 * solar_hour(situation.history.as_of, situation.centres[1]))
     return {
         "hour_sine": np.sin(turn),
         "hour_cosine": np.cos(turn),
         "record_days": np.full(len(turn), np.log1p(situation.history.days)),
-        "latitude": abs(latitude),
-        "summer": declination * np.sin(np.radians(latitude)),
     }
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyproj
 from scipy.spatial import KDTree
 
 from scarline.detections import sphere
@@ -15,6 +16,13 @@ from scarline.detections.overpasses import HOUR, Looks, is_night, predict_looks,
 
 HORIZON_H = 24
 MODIS = [satellite for satellite, sensor in SENSORS.items() if sensor == "MODIS"]
+_WKT = (
+    'PROJCS["Equal-area grid of one fire",GEOGCS["WGS 84",DATUM["WGS_1984",'
+    'SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433],'
+    'AUTHORITY["EPSG","4326"]],PROJECTION["Lambert_Azimuthal_Equal_Area"],'
+    'PARAMETER["latitude_of_center",{latitude}],PARAMETER["longitude_of_center",{longitude}],'
+    'PARAMETER["false_easting",0],PARAMETER["false_northing",0],UNIT["metre",1,AUTHORITY["EPSG","9001"]]]'
+)
 
 
 class Situation:
@@ -77,7 +85,19 @@ class ActiveFire:
     front: np.ndarray
     """Its detections of the last three days, as indices into the situation."""
 
+    # Each fire has an equal-area projection centred on it, sound at any latitude and across the antimeridian.
+
+    @cached_property
+    def projection(self) -> pyproj.Transformer:
+        """From longitude and latitude to metres."""
+        return pyproj.Transformer.from_pipeline(
+            f"+proj=laea +lat_0={self.latitude} +lon_0={self.longitude} +ellps=WGS84"
+        )
+
     @property
-    def projection(self) -> str:
-        """An equal-area projection centred on the fire: sound at any latitude and across the antimeridian."""
-        return f"+proj=laea +lat_0={self.latitude} +lon_0={self.longitude} +datum=WGS84 +units=m"
+    def wkt(self) -> str:
+        return _WKT.format(latitude=self.latitude, longitude=self.longitude)
+
+
+def place_name(latitude: float, longitude: float) -> str:
+    return f"{abs(latitude):.2f}{'NS'[latitude < 0]}_{abs(longitude):.2f}{'EW'[longitude < 0]}"

@@ -2,6 +2,15 @@
 
 from scarline.tables.files import NoHeaderError, read_sheets, read_text_table
 from scarline.tables.table import Table, key
-from scarline.tables.times import DateOrder, read_times
+from scarline.tables.times import DateOrder, read_time, read_times
 
-__all__ = ["DateOrder", "NoHeaderError", "Table", "key", "read_sheets", "read_text_table", "read_times"]
+__all__ = [
+    "DateOrder",
+    "NoHeaderError",
+    "Table",
+    "key",
+    "read_sheets",
+    "read_text_table",
+    "read_time",
+    "read_times",
+]

@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -43,6 +45,10 @@ def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) 
             else:
                 raise NoHeaderError(source, lines)
             separator, names = header
+            mark = re.escape(separator)
+            decimal_commas = separator != "," and bool(
+                re.search(rf'(^|{mark}) ?"?-?\d+,\d+"?({mark}|$)', file.read(LONGEST_HEADER), re.MULTILINE)
+            )
             with warnings.catch_warnings():
                 warnings.simplefilter("error", pd.errors.ParserWarning)
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -53,6 +59,7 @@ def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) 
                     skiprows=len(lines),
                     names=range(len(names)),
                     index_col=False,
+                    dtype=str if decimal_commas else None,
                     skip_blank_lines=False,
                     skipinitialspace=True,
                 )
@@ -64,7 +71,9 @@ def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) 
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {source}: {error}. Check the file, or download it again.") from error
     rows.index += len(lines) + 1
-    return _tidy(source, rows, names, "line")
+    if len(rows) > 1 and rows.iloc[:-1, -1].notna().all() and _ends_early(path, separator, len(names)):
+        raise InputError(f"{source}, line {rows.index[-1]}: the file is cut off here. Download it again.")
+    return replace(_tidy(source, rows, names, "line"), decimal_commas=decimal_commas)
 
 
 def read_sheets(path: Path, is_header: IsHeader, source: str | None = None) -> list[Table]:
@@ -96,6 +105,16 @@ def _split_header(line: str, is_header: IsHeader) -> tuple[str, list[str]] | Non
         if is_header(names):
             return separator, names
     return None
+
+
+def _ends_early(path: Path, separator: str, fields: int) -> bool:
+    """A download that stops inside a time or a number would otherwise be read as another value."""
+    if path.suffix.lower() == ".gz":
+        return False  # its checksum has shown it to be whole
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - LONGEST_HEADER, 0))
+        last = re.split(rb"[\r\n]", file.read())[-1]
+    return 0 < last.count(separator.encode()) < fields - 1
 
 
 def _tidy(source: str, rows: pd.DataFrame, names: list[str], row_word: str) -> Table:

@@ -14,6 +14,7 @@ from scarline.errors import InputError
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"})
 _UNIT = r"(?<=\d)\s*(mw|km|k|°)$"
 _GROUPED_THOUSANDS = r"-?\d{1,3}(,\d{3})+(\.\d+)?"
+_DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 
 
 def key(name: object) -> str:
@@ -28,6 +29,8 @@ class Table:
     rows: pd.DataFrame
     """Indexed by the number that the user sees: the line, row or record."""
     row_word: str = "row"
+    decimal_commas: bool = False
+    """Whether its numbers have them, so that a dot before three digits marks thousands."""
 
     def fail(self, row: Hashable, finding: str) -> NoReturn:
         raise InputError(f"{self.source}, {self.row_word} {row}: {finding}")
@@ -53,6 +56,9 @@ class Table:
         text = written.str.casefold().str.replace(_UNIT, "", regex=True)
         text = text.mask(text.isin(missing), "")
         text = text.str.replace(r"(?<=\d)[ '](?=\d{3})", "", regex=True)
+        dotted = text[text.str.contains(".", regex=False)]
+        if self.decimal_commas and dotted.str.fullmatch(_DOTTED_THOUSANDS).all():
+            text = text.str.replace(".", "")
         with_comma = text[text.str.contains(",")]
         if with_comma.str.fullmatch(_GROUPED_THOUSANDS).all() and text.str.contains(r"\.").any():
             text = text.str.replace(",", "")

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Hashable
+from datetime import datetime
 from typing import Literal
 
 import numpy as np
@@ -106,3 +107,16 @@ def _year_first(table: Table, column: Hashable, text: pd.Series, order: DateOrde
     year = year.where(year > 100, year + np.where(year < 70, 2000, 1900))
     rewritten = year.astype(str) + month.map("-{:02}".format) + day.map("-{:02}".format) + parts["rest"]
     return rewritten.reindex(text.index).fillna(text)
+
+
+def read_time(value: str | datetime, what: str) -> pd.Timestamp:
+    """Read one time that a user typed, as UTC. `what` names it in the message."""
+    try:
+        time = pd.to_datetime(
+            value.strip().upper() if isinstance(value, str) else value, format="ISO8601", utc=True
+        )
+    except (ValueError, TypeError):
+        time = pd.NaT
+    if not isinstance(time, pd.Timestamp) or not 1850 <= time.year <= 2200:
+        raise InputError(f"{what} {value!r} cannot be read. Write it like 2024-08-31T15:00Z.")
+    return time.floor("s").as_unit("us")

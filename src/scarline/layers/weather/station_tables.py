@@ -12,6 +12,7 @@ from scarline.errors import InputError
 from scarline.layers.grid import metres_between
 from scarline.layers.places import position_columns, read_positions, read_tables
 from scarline.layers.weather.columns import label_columns, measured_columns
+from scarline.layers.weather.open_meteo import read_open_meteo
 from scarline.layers.weather.reports import Reports, TableOptions
 from scarline.layers.weather.station_times import add_times, label_days
 from scarline.layers.weather.station_values import add_variables
@@ -30,7 +31,12 @@ def read_reports(paths: Sequence[Path], options: TableOptions) -> list[Reports]:
         return bool(position_columns(names, given) or (labelled and measured_columns(names, given)))
 
     try:
-        tables = [table for path in paths for table in read_tables(path, is_header)]
+        exports = {path: read_open_meteo(path) for path in paths}
+        tables = [
+            table
+            for path, export in exports.items()
+            for table in ([export] if export else read_tables(path, is_header))
+        ]
     except NoHeaderError as error:
         raise InputError(
             f"{error} A station table needs longitude, latitude and weather, such as temperature_c. Name "

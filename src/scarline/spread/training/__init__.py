@@ -1,1 +1,10 @@
-"""Train the forecast's network. This package alone needs PyTorch."""
+"""Train spread models. This package alone needs PyTorch."""
+
+from importlib.util import find_spec
+
+from scarline.errors import InputError
+
+
+def require_pytorch() -> None:
+    if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
+        raise InputError('This needs PyTorch. In the scarline checkout, run: pip install ".[train]"')

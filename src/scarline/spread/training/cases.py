@@ -12,7 +12,7 @@ from scarline.detections.overpasses import HOUR, reported
 from scarline.spread.channels import CELL_M, Spots, spots_around, to_cells
 from scarline.spread.context import describe_fires
 from scarline.spread.situation import HORIZON_H, MODIS, ActiveFire, Situation
-from scarline.spread.training.archives import Archive
+from scarline.detections.archives import Archive
 
 MARGIN_CELLS = 52
 FIRES_PER_ISSUE = 60
@@ -22,8 +22,10 @@ FIRES_PER_ISSUE = 60
 class Case:
     """One fire at one issue time."""
 
+    as_of: pd.Timestamp
     spots: Spots
     context: np.ndarray
+    context_names: list[str]
     outcome: np.ndarray
     """Positions of the next 24 hours' detections."""
     observed_circles: tuple[np.ndarray, np.ndarray] | None
@@ -58,28 +60,38 @@ def _degrade(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
     return rows.assign(**dict.fromkeys(missing, np.float32("nan")))
 
 
-def cases_at(
-    archive: Archive, rows: pd.DataFrame, as_of: pd.Timestamp, random: np.random.Generator, weight: float
-) -> Iterator[Case]:
-    """Split `rows` at `as_of` into what the network is shown and what it should predict."""
+def situation_at(
+    archive: Archive, rows: pd.DataFrame, as_of: pd.Timestamp
+) -> tuple[Situation, pd.DataFrame, np.ndarray]:
+    """Split `rows` at `as_of`: what was known, the wildfire seen next, and which passes the archive holds."""
     past, future = rows[rows["time"] <= as_of], rows[rows["time"] > as_of]
     usable = ~past["fixed"] & ~past["held_out"]
     situation = Situation(History(as_of, past[usable], past[past["fixed"]], record_days(past, as_of)))
     if not situation.fires:
-        return
+        return situation, future, np.zeros(0, bool)
     looks = situation.looks
     times = as_of + pd.to_timedelta(looks.hours.round(3), "h")
     in_service = np.isin(looks.satellite, archive.between(as_of - DAY, as_of + 2 * DAY)["satellite"].unique())
     quiet = len(future) < 100  # in a busy record, a satellite that reports nothing is out of service
     delivered = reported(looks, future, as_of) | (archive.is_complete(times) & (in_service | quiet))
+    return situation, future[~future["fixed"]], delivered
+
+
+def cases_at(
+    archive: Archive, rows: pd.DataFrame, as_of: pd.Timestamp, random: np.random.Generator, weight: float
+) -> Iterator[Case]:
+    situation, future, delivered = situation_at(archive, rows, as_of)
+    if not situation.fires:
+        return
+    looks = situation.looks
     observed = np.bincount(looks.place, delivered & (looks.hours > 0), len(situation.fires)) > 0
-    context = describe_fires(situation, delivered).to_numpy()
+    described = describe_fires(situation, delivered)
+    context, names = described.to_numpy(), list(described)
 
     # Large fires hold most of the ground that burns, and small ones are most of the fires.
     today = np.bincount(situation.fire + 1, situation.age_h < 24)[1:]
     importance = (today + 0.3) ** 0.75 * observed
     chance = np.minimum(1, FIRES_PER_ISSUE * importance / max(importance.sum(), 1))
-    future = future[~future["fixed"]]
     latitude, longitude = future["latitude"].to_numpy(), future["longitude"].to_numpy()
     future_points = sphere.to_points(latitude, longitude)
     for number in np.flatnonzero(random.random(len(chance)) < chance):
@@ -90,7 +102,15 @@ def cases_at(
         near = np.linalg.norm(future_points - situation.points[fire.front[0]], axis=1) < 2 * reach_m
         if (circles is None or len(circles[0])) and not future["held_out"].to_numpy()[near].any():
             outcome = to_cells(fire, latitude[near], longitude[near])
-            yield Case(spots, context[number], outcome, circles, weight * importance[number] / chance[number])
+            yield Case(
+                as_of,
+                spots,
+                context[number],
+                names,
+                outcome,
+                circles,
+                weight * importance[number] / chance[number],
+            )
 
 
 def _observed_circles(

@@ -1,6 +1,6 @@
 """Cut cases into randomly turned patches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -37,14 +37,14 @@ def cut_patch(case: Case, random: np.random.Generator) -> Patch:
     return drawing.channels, case.context, seen.astype(np.float32), weight.astype(np.float32)
 
 
-def batches(archives: Sequence[Sequence[Case]], size: int, random: np.random.Generator) -> Iterator[Patch]:
-    """Draw batches without end. An archive's share grows with the root of its size, so that none rules."""
-    cases = [case for archive in archives for case in archive]
-    weights = [np.array([case.weight for case in archive]) for archive in archives if archive]
-    cumulative = np.cumsum(np.concatenate([weight / np.sqrt(weight.sum()) for weight in weights]))
-    while True:
-        chosen = np.searchsorted(cumulative, random.random(size) * cumulative[-1])
-        channels, context, seen, weight = map(
-            np.stack, zip(*(cut_patch(cases[i], random) for i in chosen), strict=True)
-        )
-        yield channels, context, seen, weight
+class Sampler:
+    """Draws patches. An archive's share grows with the root of its size, so that none rules."""
+
+    def __init__(self, archives: Sequence[Sequence[Case]]) -> None:
+        self.cases = [case for archive in archives for case in archive]
+        weights = [np.array([case.weight for case in archive]) for archive in archives if archive]
+        self.cumulative = np.cumsum(np.concatenate([weight / np.sqrt(weight.sum()) for weight in weights]))
+
+    def __call__(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        chosen = np.searchsorted(self.cumulative, random.random(size) * self.cumulative[-1])
+        return list(map(np.stack, zip(*(cut_patch(self.cases[i], random) for i in chosen), strict=True)))

@@ -58,7 +58,7 @@ def read_archive(path: Path) -> Archive:
         raise InputError(f"{path} holds no detections to learn from. Leave it out.")
     rows = rows.assign(fixed=_fixed_by_month(rows), held_out=False)
 
-    # Without a coverage table, a day is complete if it has a detection, and the record ends with its last one.
+    # Without a coverage table, a day with a detection is complete, up to the record's last one.
     days = pd.DatetimeIndex(rows["time"].dt.floor("D").unique())
     until, windows = pd.Series(days + DAY, days).clip(upper=rows["time"].max()), None
     if (path / "coverage.csv").is_file():

@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from scarline.errors import InputError
+
+LAYERS, READING = "Layers", "Reading files"
+
+
+def option(metavar: str, text: str, *names: str, panel: str | None = None, **limits: Any) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, **limits
+    )
+
+
+Weather = Annotated[
+    list[Path] | None, option("FILE", "NetCDF, an Open-Meteo export or a station table.", panel=LAYERS)
+]
+Dem = Annotated[Path | None, option("FILE", "Heights: a raster, or a folder of tiles.", panel=LAYERS)]
+LandCover = Annotated[Path | None, option("FILE", "Class codes, for models on daily maps.", panel=LAYERS)]
+Ndvi = Annotated[Path | None, option("PATH", "Dated NDVI, for models on daily maps.", panel=LAYERS)]
+Units = Annotated[
+    list[str] | None, option("NAME=UNIT", "A unit that a file omits, as in wind_speed=mph.", panel=READING)
+]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None,
+    option("ORDER", "day-first or month-first, for dates like 01/02/2024.", panel=READING),
+]
+Protocol = Annotated[
+    Literal["held-out", "paper"] | None,
+    option("NAME", "held-out (the default), or the optimistic one of the paper."),
+]
+
+
+def pairs(name: str, texts: list[str] | None) -> dict[str, str]:
+    found = {}
+    for text in texts or []:
+        key, _, value = text.partition("=")
+        if not value:
+            raise InputError(f"{name} takes NAME=VALUE, not {text!r}.")
+        found[key.strip().lower().replace("-", "_")] = value.strip()
+    return found
+
+
+def unit_pairs(texts: list[str] | None) -> dict[str, str]:
+    return pairs("--units", [pair for text in texts or [] for pair in text.split(",")])

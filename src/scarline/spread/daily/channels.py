@@ -1,0 +1,117 @@
+"""The paper's channels beside the fire maps, built alike for preparing and for forecasting."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from odc.geo.geobox import GeoBox
+
+from scarline.errors import InputError
+from scarline.layers import on_grid, one_hot, open_ndvi, read_land_cover, slope_and_aspect
+from scarline.layers.resampling import resample
+from scarline.spread.surroundings import Layers, heights, where_possible
+
+WEATHER = {
+    "precipitation": "rainfall",
+    "soil_moisture": "soil_moisture",
+    "runoff": "runoff",
+    "temperature": "temperature",
+    "wind_speed": "wind_speed",
+    "wind_direction": "wind_from",
+}
+LAYER_OF = {
+    **dict.fromkeys(WEATHER, "weather"),
+    "ndvi": "ndvi",
+    "land_cover": "land_cover",
+    **dict.fromkeys(["dem", "slope", "aspect"], "dem"),
+}
+"""In the paper's order. `land_cover` stands for one channel for each class."""
+
+
+def available(layers: Layers) -> list[str]:
+    held = set(layers.weather_source.variables if layers.weather else [])
+    held = (held - {"wind_from"}) | ({"wind_from"} if "wind_east" in held else set())
+    return [
+        name
+        for name, layer in LAYER_OF.items()
+        if layer in layers.given and WEATHER.get(name) in {None, *held}
+    ]
+
+
+def expand(names: Sequence[str], classes: Sequence[int]) -> list[str]:
+    """The channels of a network: the fire, then `names`, with land cover split into its classes."""
+    parts = ([f"{name}_{code}" for code in classes] if name == "land_cover" else [name] for name in names)
+    return ["fire", *(channel for part in parts for channel in part)]
+
+
+@dataclass(frozen=True)
+class Days:
+    """Consecutive days of one fire."""
+
+    grid: GeoBox
+    edges: pd.DatetimeIndex
+    burning: np.ndarray
+
+
+def land_cover(layers: Layers, grid: GeoBox) -> xr.DataArray:
+    assert layers.land_cover is not None
+    return read_land_cover(layers.land_cover, grid, nearest=layers.nearest, notify=layers.notify)
+
+
+def read_channels(
+    layers: Layers, days: Days, names: Sequence[str], classes: Sequence[int]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each channel but the fire: by day, row and column, or without days if it is fixed. NaN is unobserved."""
+    for name in names:
+        if name in WEATHER:
+            yield name, _weather(layers, days, WEATHER[name])
+    if "ndvi" in names:
+        yield "ndvi", _ndvi(layers, days)
+    if "land_cover" in names:
+        split = one_hot(land_cover(layers, days.grid), classes, notify=layers.notify).values
+        yield from zip(expand(["land_cover"], classes)[1:], split, strict=True)
+    if {"dem", "slope", "aspect"} & set(names):
+        dem = on_grid(heights(layers, days.grid), days.grid)
+        terrain = zip(("dem", "slope", "aspect"), (dem, *slope_and_aspect(dem)), strict=True)
+        yield from ((name, layer.values) for name, layer in terrain if name in names)
+
+
+def _weather(layers: Layers, days: Days, variable: str) -> np.ndarray:
+    wanted = ["wind_east", "wind_north"] if variable == "wind_from" else [variable]
+
+    def read(day: int) -> np.ndarray:
+        return layers.weather_source.between(days.grid, days.edges[day], days.edges[day + 1], wanted)[
+            variable
+        ].values
+
+    missing = np.full(days.grid.shape.yx, np.nan, np.float32)
+    maps = where_possible(read, range(len(days.burning)))
+    return np.stack([missing if each is None else each for each in maps], dtype=np.float32)
+
+
+def _ndvi(layers: Layers, days: Days) -> np.ndarray:
+    assert layers.ndvi is not None
+    ndvi = open_ndvi(layers.ndvi, notify=layers.notify)
+    dates = days.edges[:-1].tz_localize(None).floor("D")
+    if not layers.nearest:
+        return np.stack(list(ndvi.each_day(days.grid, dates)))
+    # The paper's way: burned ground takes the next composite, which did not exist yet and shows the scar.
+    if ndvi.composites[0].first_day is None:
+        raise InputError(f"{ndvi.name} has no dates, which a daily series needs. Put them in the file names.")
+    current = (
+        pd.DatetimeIndex([each.first_day for each in ndvi.composites]).searchsorted(dates, "right") - 1
+    ).clip(0)
+    following = (current + 1).clip(max=len(ndvi.composites) - 1)
+    maps = {
+        index: resample(ndvi.composites[index].tiles, days.grid, "nearest")
+        for index in {*current, *following}
+    }
+    burned = np.logical_or.accumulate(days.burning)
+    return np.stack(
+        [
+            np.where(*each)
+            for each in zip(burned, map(maps.get, following), map(maps.get, current), strict=True)
+        ]
+    )

@@ -1,0 +1,88 @@
+"""Prepared fires on disk, as Zarr, read a day at a time."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+import zarr
+from cachetools import LRUCache
+
+from scarline.errors import InputError
+from scarline.layers import on_grid
+from scarline.spread.daily.progressions import Progression
+
+NAME = "fires.zarr"
+FORMAT_VERSION = 1
+CACHE_BYTES = 1024**3
+
+
+def is_store(folder: Path) -> bool:
+    return (folder / NAME).is_dir()
+
+
+def write_fire(folder: Path, fire: Progression, channels: Iterable[tuple[str, np.ndarray]]) -> None:
+    """Write one group, a channel at a time, that `xarray.open_zarr` opens with its days and CRS."""
+
+    def write(name: str, values: np.ndarray) -> None:
+        layer = on_grid(values, fire.grid, **({"day": fire.days} if values.ndim == 3 else {}))
+        chunks = {name: {"chunks": (1, *fire.grid.shape.yx)[-values.ndim :]}}
+        xr.Dataset({name: layer.drop_attrs(deep=False)}).to_zarr(
+            folder / NAME, group=fire.name, mode="a", encoding=chunks, consolidated=False
+        )
+
+    write("fire", fire.burning.astype(np.uint8))
+    for name, values in channels:
+        write(name, values)
+
+
+def write_about(folder: Path, about: dict[str, Any]) -> None:
+    zarr.open_group(folder / NAME, mode="a").attrs.update(about | {"format_version": FORMAT_VERSION})
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                root = zarr.open_group(folder / NAME, mode="r")
+            self.about: dict[str, Any] = dict(root.attrs)
+            if self.about["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{folder} was prepared by a newer scarline. Upgrade scarline to use it.")
+            self.fires: dict[str, dict[str, Any]] = {fire["name"]: fire for fire in self.about["fires"]}
+            self.channels: list[str] = self.about["channels"]
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError) as error:
+            raise self._damaged() from error
+        self._root = root
+        self._arrays: dict[tuple[str, str], Any] = {}
+        self._maps: LRUCache = LRUCache(CACHE_BYTES, getsizeof=lambda values: values.nbytes)
+
+    def map(self, fire: str, channel: str, day: int) -> np.ndarray:
+        """Before a fire's first day nothing burns, and the layers are those of the first day."""
+        if channel == "fire" and day < 0:
+            return np.zeros(self.fires[fire]["shape"], np.uint8)
+        try:
+            if (fire, channel) not in self._arrays:
+                self._arrays[fire, channel] = self._root[f"{fire}/{channel}"]
+            array = self._arrays[fire, channel]
+            index = max(day, 0) if array.ndim == 3 else ...
+            if (values := self._maps.get((fire, channel, index))) is None:
+                values = self._maps[fire, channel, index] = array[index]
+        except (OSError, KeyError, ValueError, RuntimeError) as error:
+            raise self._damaged() from error
+        return values
+
+    def frames(
+        self, fire: str, channels: Sequence[str], days: range, window: tuple[slice, slice]
+    ) -> np.ndarray:
+        """By day, channel, row and column."""
+        return np.array(
+            [[self.map(fire, name, day)[window] for name in channels] for day in days], np.float32
+        )
+
+    def _damaged(self) -> InputError:
+        return InputError(f"The prepared data in {self.folder} is damaged. Run `scarline prepare` again.")

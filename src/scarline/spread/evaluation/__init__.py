@@ -1,0 +1,1 @@
+"""Score spread models beside persistence and a blur."""

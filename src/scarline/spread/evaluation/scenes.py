@@ -1,0 +1,113 @@
+"""One fire on one day, what each model said of it, and the running record of them all."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import find_objects, gaussian_filter
+
+from scarline.spread.evaluation.scores import Tally, by_threshold, measures, number
+
+PERSISTENCE, BLUR = "persistence", "blur"
+BLUR_M = (400.0, 1_500.0)
+FEWEST_FIRES = 3
+BLOCK_DAYS = 3
+PICTURES = 3
+FEWEST_CELLS_TO_SHOW = 10
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Scene:
+    fold: str
+    fire: str
+    date: str
+    group: str
+    """What is resampled as a whole."""
+    cell_m: float
+    seen: np.ndarray
+    new: np.ndarray
+    cells: np.ndarray
+    """Where it is scored."""
+    windows: Sequence[Window]
+    variables: Mapping[str, np.ndarray] = field(default_factory=dict)
+    overlapping: bool = False
+    """Pool the patches as they are, as the paper does, and not the cells of the blended map."""
+
+
+def baselines(last_day: np.ndarray, recent: np.ndarray, cell_m: float) -> dict[str, np.ndarray]:
+    """`recent` is the fire of the last days from 0 to 1, the newest weighted most."""
+    close, wide = (gaussian_filter(recent.astype(np.float32), metres / cell_m) for metres in BLUR_M)
+    return {PERSISTENCE: last_day.astype(np.float32), BLUR: 0.7 * close + 0.3 * wide}
+
+
+def group_of(fire: str, day: int, fires_in_fold: int) -> str:
+    return fire if fires_in_fold >= FEWEST_FIRES else f"{fire}/{day // BLOCK_DAYS}"
+
+
+class Record:
+    def __init__(self, headline: str) -> None:
+        self.headline = headline
+        self.tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        self.extent: dict[str, dict[str, Any]] = defaultdict(lambda: {"fires": set(), "days": 0, "cells": 0})
+        self.correlations: list[dict[str, Any]] = []
+        self._maps: list[tuple[str, float, np.ndarray, np.ndarray]] = []
+
+    def add(
+        self,
+        scene: Scene,
+        maps: Mapping[str, np.ndarray],
+        patches: Mapping[str, Sequence[np.ndarray]] | None = None,
+    ) -> None:
+        """The first of `maps` is the model whose days are pictured and correlated."""
+        for name, probability in maps.items():
+            tally = self.tallies[name][scene.fold]
+            own = (patches or {}).get(name) if scene.overlapping else None
+            for window, patch in zip(
+                scene.windows, own or [probability[w] for w in scene.windows], strict=True
+            ):
+                cells = scene.cells[window]
+                tally.add_patch(patch[cells], scene.seen[window][cells])
+                if scene.overlapping:
+                    tally.add_cells(scene.group, patch, scene.seen[window], scene.new[window])
+            if not scene.overlapping:
+                tally.add_cells(
+                    scene.group, *(each[scene.cells] for each in (probability, scene.seen, scene.new))
+                )
+        extent = self.extent[scene.fold]
+        extent["fires"].add(scene.fire)
+        extent["days"] += 1
+        extent["cells"] += int(scene.cells.sum())
+
+        first = next(iter(maps.values()))
+        if scene.variables and (not scene.overlapping or scene.fold == self.headline):
+            found = {
+                name: _correlation(first[scene.cells], v[scene.cells]) for name, v in scene.variables.items()
+            }
+            self.correlations.append(
+                {"fire": scene.fire, "date": scene.date, "fold": scene.fold, "with": found}
+            )
+        if scene.fold == self.headline and (scene.seen & scene.cells).sum() >= FEWEST_CELLS_TO_SHOW:
+            box = find_objects(scene.cells.astype(np.uint8))[0]
+            percent = np.where(scene.cells, np.floor(100 * first.astype(float)), -1).astype(np.int8)
+            self._maps.append((f"{scene.fire}\n{scene.date}", scene.cell_m, percent[box], scene.seen[box]))
+
+    def good_and_poor_days(self, threshold: float) -> list[dict[str, Any]]:
+        """Each with a map of -1 unscored, 0 rightly unburned, 1 miss, 2 false alarm and 3 hit."""
+        days, at = [], round(100 * threshold)
+        for title, cell_m, percent, seen in self._maps:
+            scored = percent >= 0
+            iou = measures(by_threshold(percent[scored] / 100, seen[scored]))["iou"][at]
+            outcome = np.where(scored, 2 * (percent >= at) + seen, -1).astype(np.int8)
+            days.append({"title": title, "iou": iou, "cell_m": cell_m, "outcome": outcome})
+        days.sort(key=lambda day: -day["iou"])
+        return days if len(days) <= 2 * PICTURES else days[:PICTURES] + days[-PICTURES:]
+
+
+def _correlation(prediction: np.ndarray, variable: np.ndarray) -> float | None:
+    known = np.isfinite(variable)
+    if known.sum() < 3 or not np.ptp(variable[known]) or not np.ptp(prediction[known]):
+        return None
+    return number(np.corrcoef(prediction[known], variable[known])[0, 1])

@@ -1,0 +1,142 @@
+"""The one scorer. It keeps histograms, not cells, so memory does not grow with the data."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+THRESHOLDS = np.arange(100) / 100
+EDGES = np.union1d(THRESHOLDS, expit(np.linspace(-14, 8, 900)))
+CALIBRATION_EDGES = np.array([0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
+RESAMPLES = 500
+FEWEST_GROUPS = 3
+MEASURES = ("precision", "recall", "f1", "iou")
+
+
+def _bins(edges: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    return np.searchsorted(edges, probability, side="right") - 1
+
+
+def _from_top(counts: np.ndarray) -> np.ndarray:
+    return np.cumsum(counts[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), otherwise), where=bottom > 0)
+
+
+def average_precision(counts: np.ndarray) -> np.ndarray:
+    """`counts` ends in unburned or burned, then the bin of probability."""
+    burned = counts[..., 1, :]
+    precision = _ratio(_from_top(burned), _from_top(counts.sum(axis=-2)), 0)
+    return _ratio((precision * burned).sum(axis=-1), burned.sum(axis=-1))
+
+
+def measures(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The four measures with each bin as the threshold. NaN where nothing burned and nothing was predicted."""
+    above = _from_top(counts)
+    hits, alarms, misses = above[..., 1, :], above[..., 0, :], above[..., 1, :1] - above[..., 1, :]
+    iou = _ratio(hits, hits + alarms + misses)
+    undefined = 0 * iou
+    return {
+        "precision": _ratio(hits, hits + alarms, 0) + undefined,
+        "recall": _ratio(hits, hits + misses, 0) + undefined,
+        "f1": 2 * iou / (1 + iou),
+        "iou": iou,
+    }
+
+
+def by_threshold(probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    index = seen.ravel() * len(THRESHOLDS) + _bins(THRESHOLDS, probability.ravel())
+    return np.bincount(index, minlength=2 * len(THRESHOLDS)).reshape(2, -1).astype(np.int32)
+
+
+@dataclass
+class Tally:
+    """One model's record on one fold."""
+
+    groups: dict[str, np.ndarray] = field(
+        default_factory=lambda: defaultdict(lambda: np.zeros((2, 2, len(EDGES))))
+    )
+    """For each fire or block of days: old or new ground, unburned or burned, and the bin."""
+    expected: np.ndarray = field(default_factory=lambda: np.zeros(len(EDGES)))
+    patches: list[np.ndarray] = field(default_factory=list)
+
+    def add_cells(self, group: str, probability: np.ndarray, seen: np.ndarray, new: np.ndarray) -> None:
+        bins = _bins(EDGES, probability.ravel())
+        index = (2 * new.ravel() + seen.ravel()) * len(EDGES) + bins
+        self.groups[group] += np.bincount(index, minlength=4 * len(EDGES)).reshape(2, 2, -1)
+        self.expected += np.bincount(bins, probability.ravel(), len(EDGES))
+
+    def add_patch(self, probability: np.ndarray, seen: np.ndarray) -> None:
+        self.patches.append(by_threshold(probability, seen))
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.array([self.groups[name] for name in sorted(self.groups)])
+
+    def sweep(self) -> dict[str, np.ndarray]:
+        pooled = measures(self.counts.sum(axis=(0, 1)))
+        return {name: values[_bins(EDGES, THRESHOLDS)] for name, values in pooled.items()}
+
+    def best_threshold(self) -> float:
+        return float(THRESHOLDS[1 + np.nan_to_num(self.sweep()["iou"][1:]).argmax()])
+
+    def per_patch(self, threshold: float) -> dict[str, np.ndarray]:
+        """Patches in which nothing burned and nothing was predicted have no score, and are left out."""
+        at = round(100 * threshold)
+        return {name: v[:, at][np.isfinite(v[:, at])] for name, v in measures(np.array(self.patches)).items()}
+
+    def draws(self, threshold: float) -> dict[str, np.ndarray]:
+        """The pooled scores, then those of resamples of whole groups, which are the same for every model."""
+        counts = self.counts
+        count = len(counts)
+        repeats = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        drawn = np.tensordot(
+            np.vstack([np.ones(count), repeats[: RESAMPLES * (count >= FEWEST_GROUPS)]]), counts, 1
+        )
+        at = _bins(EDGES, np.array(threshold))
+        pooled = {name: values[:, at] for name, values in measures(drawn.sum(axis=1)).items()}
+        return pooled | {
+            "ap": average_precision(drawn.sum(axis=1)),
+            "ap_new_ground": average_precision(drawn[:, 1]),
+        }
+
+    def summary(self, threshold: float) -> dict[str, Any]:
+        unburned, burned = self.counts.sum(axis=(0, 1))
+        band = _bins(CALIBRATION_EDGES, EDGES)
+        cells, hits, expected = (
+            np.bincount(band, each) for each in (unburned + burned, burned, self.expected)
+        )
+        patches = self.per_patch(threshold)
+        return {
+            "threshold": threshold,
+            "pooled": {name: with_interval(values) for name, values in self.draws(threshold).items()},
+            "per_patch": {name: number(v.mean()) if len(v) else None for name, v in patches.items()},
+            "histograms": {name: np.histogram(v, 10, (0, 1))[0].tolist() for name, v in patches.items()},
+            "area_ratio": number(_ratio(expected.sum(), hits.sum())),
+            "calibration": [
+                {"forecast": number(e / n), "observed": number(h / n), "cells": int(n)}
+                for e, h, n in zip(expected, hits, cells, strict=True)
+                if n
+            ],
+            "threshold_sweep": {name: list(map(number, values)) for name, values in self.sweep().items()},
+        }
+
+
+def gain(model: Tally, over: Tally) -> dict[str, Any]:
+    """The ratio of average precisions, with an interval from the same resamples of both."""
+    ours, theirs = model.draws(0.5), over.draws(0.5)
+    return {name: with_interval(_ratio(ours[name], theirs[name])) for name in ("ap", "ap_new_ground")}
+
+
+def with_interval(draws: np.ndarray) -> dict[str, Any]:
+    resampled = draws[1:][np.isfinite(draws[1:])]
+    interval = list(map(number, np.percentile(resampled, [2.5, 97.5]))) if len(resampled) else None
+    return {"value": number(draws[0]), "interval": interval}
+
+
+def number(value: Any) -> float | None:
+    return round(float(value), 4) if np.isfinite(value) else None

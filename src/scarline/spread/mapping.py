@@ -1,0 +1,111 @@
+"""Run the network over each fire, on a grid large enough to hold all that matters."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from affine import Affine
+
+from scarline.errors import InputError
+from scarline.spread.channels import CELL_M, Spots, draw, spots_around
+from scarline.spread.context import describe_fires
+from scarline.spread.fire_map import FireMap, check_size, toward_neighbours, toward_rim
+from scarline.spread.model import STRIDE, Model
+from scarline.spread.situation import ActiveFire, Situation
+from scarline.spread.steering import layers_in, steer, steering_terms
+from scarline.spread.surroundings import Layers, coming_wind, fire_grid, heights
+
+REACH_CELLS = 48  # 18 km, about as far as the network can see
+# Most fires are tiny, so a shorter reach is tried first for those with fewer detections than this.
+SHORTER_REACHES = {19: 6, 31: 30}
+NEGLIGIBLE = 0.005
+TILE_CELLS, HALO_CELLS = 384, 80  # the halo covers the network's reach and that of its inputs
+
+
+class Mapper:
+    """Maps the fires of one situation. Safe to call from several threads."""
+
+    def __init__(
+        self,
+        situation: Situation,
+        fires: Sequence[ActiveFire],
+        model: Model,
+        layers: Layers,
+        delivered: np.ndarray | None = None,
+    ) -> None:
+        self.situation, self.model, self.layers = situation, model, layers
+        self.context = model.select(describe_fires(situation, delivered))
+        self.wind = coming_wind(layers, situation, fires) if layers.weather else None
+        layers.open()
+        self.dem_errors: list[InputError] = []
+
+    def __call__(self, fire: ActiveFire) -> FireMap:
+        for reach, detections in SHORTER_REACHES.items():
+            if (self.situation.age_h[fire.front] < 24).sum() < detections:
+                fire_map, cut_short = self.within(reach, fire)
+                if not cut_short:
+                    return fire_map
+        return self.within(REACH_CELLS, fire)[0]
+
+    def within(self, reach: int, fire: ActiveFire, steered: bool = True) -> tuple[FireMap, bool]:
+        """Map `reach` cells around a fire, and say whether that cut off anything that matters."""
+        spots = spots_around(self.situation, fire, 1.5 * reach + STRIDE)
+        front = spots.position[spots.facts["own_front"]]
+        (top, height), (left, width) = (_span(axis, reach) for axis in (front.imag, front.real))
+        check_size(fire, (height, width), CELL_M)
+        probability, own, lead = np.zeros((3, height, width), np.float32)
+        own += reach
+        burned = np.zeros((height, width), bool)
+        for rows, columns in product(_tiles(height), _tiles(width)):
+            (seen_rows, seen_columns), kept, core = zip(rows, columns, strict=True)
+            origin = np.complex64(complex(left + seen_columns.start, top + seen_rows.start))
+            drawing = draw(Spots(spots.position - origin, spots.facts), (len(seen_rows), len(seen_columns)))
+            if drawing.own_distance.min() < reach:
+                probability[kept] = self.model.predict(drawing.channels, self.context[fire.number])[core]
+                own[kept], burned[kept] = drawing.own_distance[core], drawing.burned[core]
+                lead[kept] = (drawing.other_distance - drawing.own_distance)[core]
+
+        transform = Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
+        terms = self.terms(fire, transform, burned) if steered and self.covers(fire) else {}
+        probability = steer(probability, terms, self.model.card["steering"]) * toward_neighbours(
+            lead * CELL_M
+        )
+        inside = toward_rim(own * CELL_M, (reach - 1) * CELL_M)
+        cut_short = bool((probability[(inside < 1) & (own < reach)] > NEGLIGIBLE).any())
+        return FireMap(probability * inside, lead * CELL_M, burned, transform, layers_in(terms)), cut_short
+
+    def covers(self, fire: ActiveFire) -> bool:
+        """Whether any of the layers may have values at the fire."""
+        return self._has_dem(fire) or (
+            self.wind is not None and bool(np.isfinite(self.wind[fire.front]).any())
+        )
+
+    def _has_dem(self, fire: ActiveFire) -> bool:
+        front = self.situation.latitude[fire.front], self.situation.longitude[fire.front]
+        return bool(self.layers.dem and self.layers.dem_spans(*front).any())
+
+    def terms(self, fire: ActiveFire, transform: Affine, burned: np.ndarray) -> dict[str, np.ndarray]:
+        ground = None
+        if self._has_dem(fire):
+            try:
+                ground = heights(self.layers, fire_grid(fire, transform, burned.shape))
+            except InputError as error:  # raised by the caller if no fire has heights
+                self.dem_errors.append(error)
+        return steering_terms(self.situation, fire, transform, burned, self.wind, ground)
+
+
+def _span(positions: np.ndarray, reach: int) -> tuple[int, int]:
+    """The first cell, and a count of cells that suits the network."""
+    first, last = round(positions.min()) - reach, round(positions.max()) + reach
+    count = -(-(last - first + 1) // STRIDE) * STRIDE
+    return first - (count - (last - first + 1)) // 2, count
+
+
+def _tiles(size: int) -> list[tuple[range, slice, slice]]:
+    """The cells that each tile sees, those that it fills, and where those lie within it."""
+    step = size if size <= TILE_CELLS + 2 * HALO_CELLS else TILE_CELLS
+    tiles = []
+    for start in range(0, size, step):
+        seen = range(max(start - HALO_CELLS, 0), min(start + step + HALO_CELLS, size))
+        tiles.append((seen, slice(start, start + step), slice(start - seen.start, start - seen.start + step)))
+    return tiles

@@ -1,0 +1,99 @@
+"""Lean a forecast downwind and uphill.
+
+Real detections with wind and terrain are too few to train a network on, so the network never sees these
+layers. They shift its log-odds instead, by a handful of physical terms whose weights are fitted to real fires.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from affine import Affine
+from scipy.ndimage import distance_transform_edt
+from scipy.special import expit, logit
+
+from scarline.spread.channels import CELL_M, Footprints, first_cell, to_cells
+from scarline.spread.situation import ActiveFire, Situation
+
+REACH_CELLS = 48
+FAR_CELLS = 6
+TYPICAL_WIND = 2.5  # m/s; the network has learned what fires do in a usual wind
+STRONGEST_WIND, STEEPEST = 12.0, 0.6  # nothing stronger was seen in fitting
+TERMS = {
+    "weather": [
+        f"{effect}_{ground}" for effect in ("downwind", "windy") for ground in ("burned", "near", "far")
+    ],
+    "dem": [f"uphill_{ground}" for ground in ("burned", "new")],
+}
+
+
+def steering_terms(
+    situation: Situation,
+    fire: ActiveFire,
+    transform: Affine,
+    burned: np.ndarray,
+    wind: np.ndarray | None,
+    heights: np.ndarray | None,
+) -> dict[str, np.ndarray]:
+    """For each cell, the wind along and the slope along the way to it from the fronts, the nearest mattering most.
+
+    A layer that has no value at the fire gives no terms.
+    """
+    from scipy.signal import fftconvolve
+
+    rows = situation.around(fire, REACH_CELLS * CELL_M)
+    rows = rows[situation.front[rows]]
+    corner = first_cell(transform)
+    prints = Footprints(
+        to_cells(fire, situation.latitude[rows], situation.longitude[rows]) - corner, burned.shape
+    )
+    rows = rows[prints.inside]
+    recency, layer = np.exp(-situation.age_h[rows] / 18), np.zeros(len(rows), int)
+    front = prints.total(layer, 1, recency)[0].astype(float)
+    damping = 1 / np.sqrt(1 + front)  # several satellites' reports of one spot are not several fires
+
+    south, east = np.mgrid[-REACH_CELLS : REACH_CELLS + 1, -REACH_CELLS : REACH_CELLS + 1]
+    distance = np.maximum(np.hypot(east, south), 0.5)
+    nearness = (1 + distance / 3) ** -4.0
+    total = fftconvolve(front * damping, nearness, "same") + 1e-9
+
+    def mean(values: np.ndarray, factor: np.ndarray | float = 1.0) -> np.ndarray:
+        return fftconvolve(values * damping, nearness * factor, "same") / total
+
+    def at_fronts(values: np.ndarray) -> np.ndarray:
+        return prints.total(layer, 1, recency * np.nan_to_num(values))[0]
+
+    far = ~burned * np.minimum(distance_transform_edt(front == 0) / FAR_CELLS, 1)
+    terms = {}
+    if wind is not None and np.isfinite(wind[fire.front]).any():
+        speed = np.minimum(abs(wind[rows]), STRONGEST_WIND)
+        angle = np.angle(wind[rows])
+        effects = {
+            "downwind": mean(at_fronts(speed * np.cos(angle)), east / distance)
+            + mean(at_fronts(speed * np.sin(angle)), -south / distance),
+            "windy": mean(at_fronts(speed - TYPICAL_WIND)),
+        }
+        grounds = {"burned": burned, "near": ~burned - far, "far": far}
+        terms |= {
+            f"{e}_{g}": effect * ground for e, effect in effects.items() for g, ground in grounds.items()
+        }
+    if heights is not None and np.isfinite(heights[front > 0]).any():
+        known, per_metre = front * np.isfinite(heights), 1 / (distance * CELL_M)
+        relative = heights - np.nanmean(heights)
+        rise = relative * mean(known, per_metre) - mean(known * np.nan_to_num(relative), per_metre)
+        uphill = np.nan_to_num(rise).clip(-STEEPEST, STEEPEST)
+        terms |= {"uphill_burned": uphill * burned, "uphill_new": uphill * ~burned}
+    return terms
+
+
+def steer(
+    probability: np.ndarray, terms: Mapping[str, np.ndarray], weights: Mapping[str, float]
+) -> np.ndarray:
+    if not terms:
+        return probability
+    return expit(logit(probability) + sum(weights[name] * term for name, term in terms.items())).astype(
+        np.float32
+    )
+
+
+def layers_in(terms: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(layer for layer, names in TERMS.items() if names[0] in terms)

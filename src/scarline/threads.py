@@ -1,0 +1,27 @@
+"""Spread independent pieces of work over the processor's cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from scarline.progress import Progress
+
+MAX_THREADS = 8
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress, step: str
+) -> list[Result]:
+    """Return the results in order. An error or an interruption drops the pieces not yet begun."""
+    results = []
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+    try:
+        for result in pool.map(work, items):
+            results.append(result)
+            progress(step, len(results), len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
