@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.factors import _option
+from scarline.cli.options import option
 
 BANDS, READY, READING = "Band files, in place of scenes", "Ready maps, in place of scenes", "Reading files"
 
@@ -13,40 +13,40 @@ def burns(
     out: OutFolder,
     pre: Annotated[
         list[Path] | None,
-        _option("SCENE", "Before the fire: a folder, archive or multi-band file. Repeat to composite."),
+        option("SCENE", "Before the fire: a folder, archive or multi-band file. Repeat to composite."),
     ] = None,
-    post: Annotated[list[Path] | None, _option("SCENE", "After the fire, likewise.")] = None,
+    post: Annotated[list[Path] | None, option("SCENE", "After the fire, likewise.")] = None,
     area: Annotated[
-        str | None, _option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox")
+        str | None, option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox")
     ] = None,
     detections: Annotated[
-        list[Path] | None, _option("FILE", "Active-fire points, which pick out the real fires.")
+        list[Path] | None, option("FILE", "Active-fire points, which pick out the real fires.")
     ] = None,
-    reference: Annotated[Path | None, _option("FILE", "A perimeter to score the map against.")] = None,
+    reference: Annotated[Path | None, option("FILE", "A perimeter to score the map against.")] = None,
     threshold: Annotated[
-        float | None, _option("DNBR", "A fixed cut, such as 0.1. By default it is chosen from the scene.")
+        float | None, option("DNBR", "A fixed cut, such as 0.1. By default it is chosen from the scene.")
     ] = None,
     max_cloud: Annotated[
-        float, _option("PERCENT", "Of several scenes, leave out the cloudier. By default, 10.")
+        float, option("PERCENT", "Of several scenes, leave out the cloudier. By default, 10.")
     ] = 10,
-    pre_nir: Annotated[Path | None, _option("FILE", "Near infrared, before.", panel=BANDS)] = None,
-    pre_swir: Annotated[Path | None, _option("FILE", "Shortwave (2.2 µm), before.", panel=BANDS)] = None,
-    pre_qa: Annotated[Path | None, _option("FILE", "QA_PIXEL or SCL, before.", panel=BANDS)] = None,
-    post_nir: Annotated[Path | None, _option("FILE", "Near infrared, after.", panel=BANDS)] = None,
-    post_swir: Annotated[Path | None, _option("FILE", "Shortwave (2.2 µm), after.", panel=BANDS)] = None,
-    post_qa: Annotated[Path | None, _option("FILE", "QA_PIXEL or SCL, after.", panel=BANDS)] = None,
-    dnbr: Annotated[Path | None, _option("FILE", "A dNBR, scaled by 1000 or not.", panel=READY)] = None,
+    pre_nir: Annotated[Path | None, option("FILE", "Near infrared, before.", panel=BANDS)] = None,
+    pre_swir: Annotated[Path | None, option("FILE", "Shortwave (2.2 µm), before.", panel=BANDS)] = None,
+    pre_qa: Annotated[Path | None, option("FILE", "QA_PIXEL or SCL, before.", panel=BANDS)] = None,
+    post_nir: Annotated[Path | None, option("FILE", "Near infrared, after.", panel=BANDS)] = None,
+    post_swir: Annotated[Path | None, option("FILE", "Shortwave (2.2 µm), after.", panel=BANDS)] = None,
+    post_qa: Annotated[Path | None, option("FILE", "QA_PIXEL or SCL, after.", panel=BANDS)] = None,
+    dnbr: Annotated[Path | None, option("FILE", "A dNBR, scaled by 1000 or not.", panel=READY)] = None,
     burn_dates: Annotated[
-        list[Path] | None, _option("PATH", "MCD64A1: a file, or a folder of months.", panel=READY)
+        list[Path] | None, option("PATH", "MCD64A1: a file, or a folder of months.", panel=READY)
     ] = None,
-    start: Annotated[str | None, _option("DATE", "First day of the burn dates.", panel=READY)] = None,
-    end: Annotated[str | None, _option("DATE", "Last day of the burn dates.", panel=READY)] = None,
+    start: Annotated[str | None, option("DATE", "First day of the burn dates.", panel=READY)] = None,
+    end: Annotated[str | None, option("DATE", "Last day of the burn dates.", panel=READY)] = None,
     scale: Annotated[
-        float | None, _option("X", "Stored number to reflectance, if the files do not say.", panel=READING)
+        float | None, option("X", "Stored number to reflectance, if the files do not say.", panel=READING)
     ] = None,
-    offset: Annotated[float | None, _option("Y", "Added after --scale.", panel=READING)] = None,
-    pre_offset: Annotated[float | None, _option("Y", "Overrules the offset before.", panel=READING)] = None,
-    post_offset: Annotated[float | None, _option("Y", "Overrules the offset after.", panel=READING)] = None,
+    offset: Annotated[float | None, option("Y", "Added after --scale.", panel=READING)] = None,
+    pre_offset: Annotated[float | None, option("Y", "Overrules the offset before.", panel=READING)] = None,
+    post_offset: Annotated[float | None, option("Y", "Overrules the offset after.", panel=READING)] = None,
 ) -> None:
     """Map burn scars and their severity from scenes before and after a fire."""
     options = {name: value for name, value in locals().items() if name != "out"}
