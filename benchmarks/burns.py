@@ -51,9 +51,8 @@ def accuracy(data: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             summary = scarline.map_burns(**options).save(folder)
             alone = scarline.map_burns(dnbr=Path(folder, "dnbr.tif"), reference=options["reference"])
-        plain = scarline.map_burns(**options, threshold=0.1)
         row = [summary["reference"][score] or 0 for score in ("iou", "precision", "recall")]
-        row += [each.facts["reference"]["iou"] for each in (alone, plain)]
+        row += [alone.facts["reference"]["iou"], summary["reference"]["fixed_cut_0.10"]["iou"]]
         print(f"| {name} |", *(f"{value:.2f} |" for value in row), summary["evidence"], "|")
         rows += [row] * (name not in LEFT_OUT)
     print(f"| Mean of {len(rows)} |", *(f"{value:.2f} |" for value in np.mean(rows, axis=0)), "|")

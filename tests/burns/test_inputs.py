@@ -163,6 +163,37 @@ def test_one_file_with_named_bands(tmp_path, names, encode, options):
     assert_is_the_fire(map_burns(*files, **options))
 
 
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (("SR_B5", "SR_B7", "SR_B6"), None),
+        (("SR_B4", "SR_B7", "ST_B6"), None),
+        (("SR_B5", "SR_B7", "SR_B4"), "--pre-nir"),  # band 5 is near infrared on Landsat 8 but not on 7
+        (("may_nir", "may_swir2", "june_nir"), "both band NIR"),
+    ],
+)
+def test_bands_are_told_by_their_names_only_where_that_is_certain(tmp_path, names, message):
+    files = [
+        write_tif(tmp_path / f"{side}.tif", landsat_counts(bands[[0, 1, 1]]), descriptions=names)
+        for side, bands in (("pre", BEFORE), ("post", AFTER))
+    ]
+    if message is None:
+        assert_is_the_fire(map_burns(*files))
+    else:
+        with pytest.raises(InputError, match=message):
+            map_burns(*files)
+
+
+def test_a_files_own_scale_stands_unless_it_is_overruled(tmp_path):
+    def scenes(offset):
+        tags = {"descriptions": ("nir", "swir2"), "scales": (1e-4, 1e-4), "offsets": (offset, offset)}
+        counts = [((bands + 0.2) * 10_000).round().astype(np.uint16) for bands in (BEFORE, AFTER)]
+        return [write_tif(tmp_path / f"{side}.tif", each, **tags) for side, each in enumerate(counts)]
+
+    assert_is_the_fire(map_burns(*scenes(-0.2), scale=2e-5, offset=0))
+    assert_is_the_fire(map_burns(*scenes(-0.3), pre_offset=-0.2, post_offset=-0.2))
+
+
 def test_unnamed_bands_are_asked_for_and_taken_by_number(tmp_path):
     stack = write_tif(tmp_path / "stack.tif", np.concatenate([BEFORE, AFTER]))
     with pytest.raises(InputError, match="--pre-nir"):

@@ -38,7 +38,7 @@ from sklearn.metrics import jaccard_score, precision_score, recall_score
 from scarline import InputError, map_burns
 from scarline.burns.hectares import CellAreas
 from scarline.burns.indices import severity_class
-from scarline.burns.patches import heavy_patches, holes
+from scarline.burns.patches import fill_holes, heavy_patches
 from scarline.burns.scars import find_scars
 
 OTHER = disc(105, 12, 6)
@@ -103,6 +103,14 @@ def test_a_harvested_field_is_left_out_with_a_doubt(tmp_path):
     assert "taken for harvest" in " ".join(result.facts["doubts"])
 
 
+def test_partly_burned_edge_cells_do_not_swell_a_small_scar(tmp_path):
+    share = ndimage.gaussian_filter(disc(60, 60, 6).astype(np.float32), 0.8)
+    result = map_burns(
+        **pair(tmp_path, ground() + share * np.float32(np.subtract(CHAR, GREEN))[:, None, None])
+    )
+    assert result.burned_ha == pytest.approx(share.sum() * 0.09, rel=0.15)
+
+
 def test_position_and_orientation_do_not_matter(tmp_path):
     before, after = ground(seed=1), ground(CURED, (FIRE | OTHER, CHAR))
     plain = map_burns(**pair(tmp_path, after, before))["burned"].values
@@ -116,9 +124,12 @@ def test_undated_scenes_in_the_wrong_order_are_doubted(tmp_path):
     assert "wrong order" in result.facts["doubts"][0]
 
 
-def test_a_fixed_cut_is_the_plain_rule(tmp_path):
-    result = map_burns(**pair(tmp_path, ground(CURED, (FIRE, CHAR))), threshold=0.3)
-    assert_array_equal(result["burned"], result["dnbr"] > 0.3)
+def test_a_fixed_cut_is_the_plain_rule_less_specks(tmp_path):
+    result = map_burns(**pair(tmp_path, ground(CURED, (FIRE, CHAR))), threshold=0.33)
+    above = result["dnbr"].values > 0.33
+    labels, _ = ndimage.label(above, np.ones((3, 3)))
+    assert_array_equal(result["burned"], above & (np.bincount(labels.ravel()) >= 5)[labels])
+    assert above.sum() > (result["burned"] == 1).sum()
 
 
 def test_class_limits_are_key_and_bensons():
@@ -202,4 +213,6 @@ def test_windows_find_the_patches_of_the_whole_mask(mask, least):
     assert_array_equal(
         heavy_patches(mask, mask, least), mask & (np.bincount(labels.ravel()) >= least)[labels]
     )
-    assert_array_equal(holes(mask, np.ones(mask.shape)), ndimage.binary_fill_holes(mask) & ~mask)
+    filled = ndimage.binary_fill_holes(mask)
+    fill_holes(mask, np.ones(mask.shape))
+    assert_array_equal(mask, filled)

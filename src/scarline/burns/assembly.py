@@ -18,7 +18,7 @@ from scarline.burns.geotiffs import Raster
 from scarline.burns.hectares import CellAreas
 from scarline.burns.indices import SEVERITY_LIMITS, SEVERITY_NAMES, UNKNOWN, severity_class
 from scarline.burns.pictures import panels
-from scarline.burns.result import Burns, burned_raster
+from scarline.burns.result import Burns, burned_raster, unknown_codes
 from scarline.burns.scars import find_scars, rank_scars
 from scarline.burns.scores import agreement
 from scarline.errors import InputError
@@ -42,13 +42,13 @@ def assemble(
     progress: Progress = silent,
 ) -> Burns:
     """`change` and `detected` lie on the whole of `extent.grid`, and `reference` on its window."""
+    cell_m = float(np.sqrt(np.prod(ground_steps(extent.grid))))
     if threshold is None:
         background = measure_background(change)
-        cell_m = float(np.sqrt(np.prod(ground_steps(extent.grid))))
         drawn = delineate(change, background, cell_m, detected, progress)
         offset = round(dnbr_offset(change, background, drawn.burned, REACH_M / cell_m), 4)
     else:
-        background, drawn, offset = NO_BACKGROUND, cut_at(change, threshold), 0
+        background, drawn, offset = NO_BACKGROUND, cut_at(change, threshold, cell_m), 0
     grid, change, drawn = extent.grid[extent.window], change[extent.window], _within(drawn, extent)
     if not drawn.known.any():
         raise InputError(
@@ -130,7 +130,7 @@ def _scars(change: Change, burned: NDArray, offset: float, grid: GeoBox, areas: 
 
 def _severity(change: Change, drawn: Delineation, offset: float) -> NDArray:
     """Only a scar is classed by dNBR. Outside it, a high dNBR is drying or harvest."""
-    severity = (~drawn.known).view(np.uint8) * np.uint8(UNKNOWN)
+    severity = unknown_codes(drawn.known)
     for rows in strips(change.shape):
         if drawn.burned[rows].any():
             severity[rows] |= severity_class(change[rows].dnbr - offset) * drawn.burned[rows]

@@ -131,7 +131,7 @@ def _scars_of_year(days: NDArray, calendar: pd.DatetimeIndex, areas: CellAreas) 
 
 
 def _gaps(months: list[pd.Period], first: pd.Timestamp | None, last: pd.Timestamp | None) -> list[str]:
-    notices = ["MCD64A1 has cells of about 21 ha, misses most fires under 100 ha, and gives no severity."]
+    notices = ["MCD64A1 has cells of about 21 ha, misses small fires, and gives no severity."]
     missing = pd.period_range(
         first or months[0].start_time, last or months[-1].end_time, freq="M"
     ).difference(months)

@@ -15,7 +15,7 @@ from scarline.burns.compositing import composite
 from scarline.burns.confirmation import detected_cells
 from scarline.burns.deliveries import SomePaths, as_paths
 from scarline.burns.extent import Extent, SomeArea, common_extent
-from scarline.burns.names import MODIS
+from scarline.burns.names import MODIS, SENTINEL
 from scarline.burns.ready_dnbr import read_dnbr
 from scarline.burns.result import Burns
 from scarline.burns.scaling import GivenScale, check_same_offset
@@ -75,7 +75,7 @@ def map_burns(
     scale, offset
         Reflectance is ``stored * scale + offset``, for files that do not say.
     pre_offset, post_offset
-        One side's offset, which overrules even the files.
+        One side's offset, which overrules even the files; `scale` then does so too.
     area
         West, south, east and north in degrees, or a file of polygons.
     max_cloud
@@ -133,8 +133,9 @@ def map_burns(
         change: Change
         if dnbr is None:
             change, inputs = _read_pair(scenes, extent, max_cloud, notify, progress)
-            if pre_offset is None and post_offset is None:
-                _check_offsets(change)
+            may_be_sentinel = any(each.sensor in (None, SENTINEL) for side in scenes for each in side)
+            if may_be_sentinel and pre_offset is None and post_offset is None:
+                _check_offsets(change, scale is not None and offset is None, notify)
         else:
             change, inputs = read_dnbr(tiles, extent.grid, scale, notify, progress), {"dnbr": Path(dnbr).name}
     return assemble(
@@ -197,8 +198,10 @@ def _read_pair(
     return Pair(*views), inputs
 
 
-def _check_offsets(pair: Pair) -> None:
+def _check_offsets(pair: Pair, is_assumed: bool, notify: Notify) -> None:
     sample = pair[thinning(pair.shape)]
     sample = sample[np.abs(sample.pre.nbr) + np.abs(sample.post.nbr) < 2]
     if len(sample.dnbr):
-        check_same_offset([sample.pre.nir, sample.pre.swir], [sample.post.nir, sample.post.swir])
+        check_same_offset(
+            [sample.pre.nir, sample.pre.swir], [sample.post.nir, sample.post.swir], is_assumed, notify
+        )

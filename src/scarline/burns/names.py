@@ -25,6 +25,7 @@ SENSORS = (OLI, THEMATIC_MAPPER, SENTINEL, MODIS)
 
 NIR_WORDS = ("nir08", "nir")
 SWIR_WORDS = ("swir22", "swir2", "swir")
+OTHER_SWIR = ("swir16", "swir1", "b11")  # 1.6 micrometres, which the severity classes were not made for
 QUALITY_LABELS = ("qapixel", "scl")
 
 _LABEL = re.compile(
@@ -59,9 +60,16 @@ def scene_name(stem: str) -> str:
 
 
 def sensor_of(name: str, labels: Collection[str | None] = ()) -> Sensor | None:
-    """By the product's name. Failing that, only Sentinel-2 has a band 12."""
-    named = (sensor for sensor in SENSORS if re.search(rf"(?<![A-Z0-9])(?:{sensor.pattern})", name, re.I))
-    return next(named, SENTINEL if "b12" in labels else None)
+    """By the product's name, or else by bands that only one sensor has."""
+    for sensor in SENSORS:
+        if re.search(rf"(?<![A-Z0-9])(?:{sensor.pattern})", name, re.IGNORECASE):
+            return sensor
+    if "b12" in labels:
+        return SENTINEL
+    numbered = {label for label in labels if label and label.startswith("b")}
+    if numbered == {"b5", "b7"} or re.search("SR_B6|ST_B10", name):
+        return OLI
+    return THEMATIC_MAPPER if "ST_B6" in name else None
 
 
 def day_of(name: str) -> date | None:

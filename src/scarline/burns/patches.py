@@ -32,9 +32,8 @@ def heavy_patches(mask: NDArray, weights: NDArray, least: float) -> NDArray:
     return chosen
 
 
-def holes(mask: NDArray, weights: NDArray) -> NDArray:
-    """The gaps that `mask` encloses and whose `weights` add up to more than zero."""
-    chosen = np.zeros(mask.shape, bool)
+def fill_holes(mask: NDArray, weights: NDArray) -> None:
+    """Add to `mask` the gaps that it encloses and whose `weights` add up to more than zero."""
     for window, part in clusters(mask):
         labels, count = ndimage.label(~part)
         is_hole = np.arange(count + 1) > 0
@@ -43,8 +42,7 @@ def holes(mask: NDArray, weights: NDArray) -> NDArray:
         if is_hole.any():
             enclosed = is_hole[labels] & ~mask[window]
             members = labels[enclosed]
-            chosen[window][enclosed] |= (totals(members, weights[window][enclosed], count) > 0)[members]
-    return chosen
+            mask[window][enclosed] = (totals(members, weights[window][enclosed], count) > 0)[members]
 
 
 def near(mask: NDArray, cells: float) -> NDArray:

@@ -26,8 +26,9 @@ def panels(
 ) -> list[Panel]:
     """The whole map, and those of the largest scars that are too small to judge in it."""
     shape = classes.shape
+    count = CLOSE_UPS if change else 0
     windows = {"The whole map": _window(0, 0, shape[1], shape[0], shape)}
-    for number, outline in zip(scars["id"][:CLOSE_UPS], scars["cells"][:CLOSE_UPS], strict=True):
+    for number, outline in zip(scars["id"][:count], scars["cells"][:count], strict=True):
         left, top, right, bottom = shapely.bounds(outline)
         half = max(0.65 * max(right - left, bottom - top), SMALLEST_SIDE / 2)
         if 2 * half < max(shape) / 3:
@@ -64,4 +65,4 @@ def _scenes(change: Change | None, window: Window) -> dict[str, NDArray]:
 def _false_colour(view: View) -> NDArray:
     """Shortwave as red and near infrared as green, with one stretch for every scene."""
     swir, nir = view.swir, view.nir
-    return np.dstack([swir / 0.32, nir / 0.45, np.minimum(swir, nir) / 0.55]).clip(0, 1) ** 0.8
+    return np.dstack([swir / 0.38, nir / 0.42, np.minimum(swir, nir) / 0.6]).clip(0, 1) ** 0.8

@@ -103,6 +103,12 @@ class Burns:
         write_layer(path, "scars", "MultiPolygon", self.scars["geometry"].to_numpy(), fields, about)
 
 
+def unknown_codes(known: NDArray) -> NDArray:
+    """0 where known and `UNKNOWN` elsewhere, in one pass."""
+    return np.add(known, np.uint8(UNKNOWN))  # 255 + 1 wraps to 0
+
+
 def burned_raster(burned: NDArray, known: NDArray) -> Raster:
-    codes = burned.view(np.uint8) | (~known).view(np.uint8) * np.uint8(UNKNOWN)
+    codes = unknown_codes(known)
+    codes |= burned
     return Raster(lambda: codes, "1 burned, 0 unburned", "class", UNKNOWN)

@@ -27,7 +27,7 @@ USUAL_SCALES = (
 
 @dataclass(frozen=True)
 class GivenScale:
-    """What the user says. `scale` and `offset` fill in for silent files; `side_offset` overrules them."""
+    """What the user says. `scale` and `offset` fill in for silent files; with `side_offset` they overrule."""
 
     scale: float | None = None
     offset: float | None = None
@@ -44,13 +44,15 @@ class GivenScale:
 def to_reflectance(band: Band, sensor: Sensor | None, given: GivenScale, notify: Notify) -> Band:
     """Return the band with the scale and offset that give reflectance."""
     stated = _stated(band, sensor)
-    if stated:
+    if stated == (1, 0):  # fractions need no scale, but say nothing of an offset
+        scale, offset = 1.0, (given.offset or 0) if given.scale in (None, 1) else 0
+    elif stated and None in (given.scale, given.side_offset):
         scale, offset = stated
         differs = given.scale not in (None, scale) or given.offset not in (None, offset)
         if differs and given.side_offset is None:
             notify(
                 f"Files that state their own scale and offset ({scale:g}, {offset:g}) keep them. "
-                "To overrule an offset, use --pre-offset or --post-offset."
+                "To overrule them, add --pre-offset or --post-offset."
             )
     else:
         is_original = sensor_of(band.label) is SENTINEL
@@ -80,7 +82,7 @@ def check_reflectance(band: Band, sample: NDArray) -> None:
     )
 
 
-def check_same_offset(pre: list[NDArray], post: list[NDArray]) -> None:
+def check_same_offset(pre: list[NDArray], post: list[NDArray], is_assumed: bool, notify: Notify) -> None:
     """Refuse a pair in which one side is brighter by Sentinel-2's shift in both bands, as nature is not."""
     for side, bright, dark in (("post", post, pre), ("pre", pre, post)):
         darkest = np.array([[np.quantile(band, 0.01) for band in bands] for bands in (bright, dark)])
@@ -90,6 +92,11 @@ def check_same_offset(pre: list[NDArray], post: list[NDArray]) -> None:
                 f"Both bands of the {side}-fire scene are brighter by about 0.1 throughout, as when "
                 f"Sentinel-2's offset is still in one scene. Give --{side}-offset -0.1, or "
                 f"--{side}-offset 0 if the change is real."
+            )
+        if is_assumed and min(np.quantile(band, 0.001) for band in bright) > SENTINEL_SHIFT:
+            notify(
+                f"Nothing in the {side}-fire scene is darker than 0.1. If it is Sentinel-2 that still has "
+                f"its offset, this map is wrong: give --{side}-offset -0.1."
             )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from scarline.burns.deliveries import rasters_in
 from scarline.burns.names import (
     NIR_WORDS,
+    OTHER_SWIR,
     QUALITY_LABELS,
     SWIR_WORDS,
     Sensor,
@@ -79,7 +80,11 @@ def loose_scene(
         raise InputError(f"{nir} is given as both bands. Give the near-infrared and the shortwave band.")
     sensor = _sensor(bands)
     for band, role, words, others in zip(
-        bands, ("near-infrared", "shortwave"), (NIR_WORDS, SWIR_WORDS), (SWIR_WORDS, NIR_WORDS), strict=True
+        bands,
+        ("near-infrared", "shortwave"),
+        (NIR_WORDS, SWIR_WORDS),
+        (SWIR_WORDS, NIR_WORDS + OTHER_SWIR),
+        strict=True,
     ):
         numbers = () if sensor is None else sensor.nir if words is NIR_WORDS else sensor.swir
         label = _label(band)
@@ -128,9 +133,8 @@ def _label(band: Band) -> str | None:
 
 def _sensor(bands: Sequence[Band]) -> Sensor | None:
     labels = [_label(band) for band in bands]
-    return sensor_of(" ".join(band.label for band in bands), labels) or sensor_of(
-        _folder_of(bands[0].path).name
-    )
+    names = " ".join(band.label for band in bands)
+    return sensor_of(names) or sensor_of(_folder_of(bands[0].path).name) or sensor_of(names, labels)
 
 
 def _folder_of(file: Path) -> Path:
@@ -143,6 +147,11 @@ def _pick(bands: Sequence[Band], labels: Sequence[str]) -> Band | None:
     """The finest band with the first of `labels` that is present."""
     for label in labels:
         if matches := [band for band in bands if _label(band) == label]:
+            if len({(band.path, band.name) for band in matches}) > len({band.grid for band in matches}):
+                raise InputError(
+                    f"{matches[0].label} and {matches[-1].label} are both band {label.upper()} of one scene. "
+                    "Keep one, or give each date a file or folder of its own."
+                )
             return min(matches, key=lambda band: abs(band.grid.affine.determinant))
     return None
 

@@ -21,6 +21,7 @@ COLOURS = (*SEVERITY_COLOURS, "#a9bfd6", "#c62d1a")
 SCAR_LINE, REFERENCE_LINE = "#1f2328", "#0a6cff"
 DNBR_RAMP = {-0.25: "#1b7837", 0.0: "#f7f7f2", 0.25: "#fdc863", 0.5: "#dd3a1e", 1.0: "#3d0a33"}
 SHOWN_SIDE = 520
+PNG = "image/png;base64,"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _ramp(dnbr: NDArray) -> str:
     low, *_, high = stops = list(DNBR_RAMP)
     levels = np.linspace(low, high, NODATA)
     palette = np.transpose([np.interp(levels, stops, part) for part in _palette(DNBR_RAMP.values()).T])
-    return _picture(((dnbr.clip(low, high) - low) / (high - low) * (NODATA - 1)).round(), palette)
+    return PNG + _picture(((dnbr.clip(low, high) - low) / (high - low) * (NODATA - 1)).round(), palette)
 
 
 def _result(panel: Panel) -> str:
@@ -85,12 +86,12 @@ def _result(panel: Panel) -> str:
             padded = np.pad(enlarged(mask), 1, "edge")
             around = padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
             codes[around & ~padded[1:-1, 1:-1]] = code
-    return _picture(codes, _palette((*COLOURS, SCAR_LINE, REFERENCE_LINE)))
+    return PNG + _picture(codes, _palette((*COLOURS, SCAR_LINE, REFERENCE_LINE)))
 
 
 def _photograph(colours: NDArray) -> str:
-    """A PNG that is transparent where the colours are NaN."""
+    """A WebP picture that is transparent where the colours are NaN."""
     channels = np.dstack([np.fmax(colours, 0), ~np.isnan(colours[..., 0])])
     file = io.BytesIO()
-    Image.fromarray((channels * 255).astype(np.uint8)).save(file, "PNG", compress_level=1)
-    return base64.b64encode(file.getvalue()).decode()
+    Image.fromarray((channels * 255).astype(np.uint8)).save(file, "WEBP", quality=90, method=0)
+    return f"image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
