@@ -143,9 +143,10 @@ def speed(folder: Path, side: int, repeats: int) -> None:
             shutil.rmtree(folder / name, ignore_errors=True)
             (folder / name).mkdir()
         ours = [[*SCARLINE, "--pre", "pre", "--post", "post", "--out", "out"]]
-        rounds.append([measure(commands, folder) for commands in (ours, usual, more)])
+        rounds.append([measure(commands, folder) for commands in (ours, usual)])
     if rounds:
-        seconds, plain, extra = (statistics.median(each[tool][0] for each in rounds) for tool in range(3))
+        seconds, plain = (statistics.median(each[tool][0] for each in rounds) for tool in range(2))
+        extra = measure(more, folder)[0]
         print(f"scarline, {side} square: {seconds:.1f} s, {max(each[0][1] for each in rounds):.2f} GB")
         print(f"GDAL, dNBR to polygons: {plain:.1f} s ({plain / seconds:.1f} times as long)")
         print(

@@ -39,11 +39,11 @@ def delineate(
     cell_ha = cell_m**2 / 10_000
     reach = max(REACH_M / cell_m, REACH_CELLS)
     known, charred, changed, surplus, strength = _judge_cells(change, background, cell_m, progress)
-    progress("Drawing scars", 0, 3)
     cores = heavy_patches(charred, charred, max(CORE_HA / cell_ha, CORE_CELLS))
     changed |= cores
     changed = _without_fringe(changed, strength, background.core_cut, charred, progress)
     del charred, strength
+    progress("Drawing scars", 0, 3)
     seeds = cores
     if detected is not None:
         seeds = cores & near(detected, reach) | detected & heavy_patches(changed, changed, 1 / cell_ha)

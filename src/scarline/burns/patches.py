@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from scarline.burns.change import strips
+
 Window = tuple[slice, slice]
 
 CORNERS = np.ones((3, 3), bool)
 BLOCK = 16
+STRIP_ROWS = 256
 
 
 def clusters(mask: NDArray) -> Iterator[tuple[Window, NDArray]]:
@@ -27,8 +30,7 @@ def heavy_patches(mask: NDArray, weights: NDArray, least: float) -> NDArray:
     for window, part in clusters(mask):
         if np.count_nonzero(part) * float(weights[window].max()) >= least:
             labels, count = ndimage.label(part, CORNERS)
-            members = labels[part]
-            chosen[window][part] = (totals(members, weights[window][part], count) >= least)[members]
+            _mark(chosen[window], labels, part, _totals(labels, part, weights[window], count) >= least)
     return chosen
 
 
@@ -40,9 +42,8 @@ def fill_holes(mask: NDArray, weights: NDArray) -> None:
         for edge in (labels[0], labels[-1], labels[:, 0], labels[:, -1]):
             is_hole[edge] = False
         if is_hole.any():
-            enclosed = is_hole[labels] & ~mask[window]
-            members = labels[enclosed]
-            mask[window][enclosed] = (totals(members, weights[window][enclosed], count) > 0)[members]
+            gaps = ~mask[window]
+            _mark(mask[window], labels, gaps, is_hole & (_totals(labels, gaps, weights[window], count) > 0))
 
 
 def near(mask: NDArray, cells: float) -> NDArray:
@@ -53,14 +54,6 @@ def near(mask: NDArray, cells: float) -> NDArray:
     return _refine(ndimage.binary_dilation(coarsen(mask, step), x**2 + y**2 <= radius**2), step, mask.shape)
 
 
-def totals(labels: NDArray, weights: NDArray, count: int) -> NDArray:
-    """Each label's sum. Taken in pieces, because `bincount` copies both inputs at eight bytes a value."""
-    sums, piece = np.zeros(count + 1), 2_000_000
-    for start in range(0, len(labels), piece):
-        sums += np.bincount(labels[start : start + piece], weights[start : start + piece], count + 1)
-    return sums
-
-
 def coarsen(mask: NDArray, step: int) -> NDArray:
     """Whether each block of `step` by `step` cells has a marked one."""
     rows = mask[::step].copy()
@@ -68,6 +61,20 @@ def coarsen(mask: NDArray, step: int) -> NDArray:
         shifted = mask[shift::step]
         rows[: len(shifted)] |= shifted
     return np.logical_or.reduceat(rows, np.arange(0, mask.shape[1], step), axis=1)
+
+
+def _totals(labels: NDArray, cells: NDArray, weights: NDArray, count: int) -> NDArray:
+    """Each label's sum over `cells`. Taken in strips, because `bincount` copies at eight bytes a value."""
+    parts = (
+        np.bincount(labels[rows][cells[rows]], weights[rows][cells[rows]], count + 1)
+        for rows in strips(labels.shape, STRIP_ROWS)
+    )
+    return sum(parts, np.zeros(count + 1))
+
+
+def _mark(target: NDArray, labels: NDArray, cells: NDArray, is_chosen: NDArray) -> None:
+    for rows in strips(labels.shape, STRIP_ROWS):
+        target[rows][cells[rows]] = is_chosen[labels[rows][cells[rows]]]
 
 
 def _refine(coarse: NDArray, step: int, shape: tuple[int, ...]) -> NDArray:

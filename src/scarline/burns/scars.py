@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import rasterio
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.features import shapes
@@ -42,8 +41,10 @@ def find_scars(burned: NDArray, areas: CellAreas, measure: Measure) -> pd.DataFr
                     total[:, index] += np.bincount(members, hectares * values, count + 1)
             sums.append(total[1:])
             # Pieces that share only a corner are separate parts, which keeps each outline valid.
-            outlines = shapes(labels, part, transform=Affine.translation(across.start, down.start))
-            parts += [(found + int(label) - 1, _rings(outline)) for outline, label in outlines]
+            corner = across.start, down.start
+            for outline, _ in shapes(part.view(np.uint8), part):
+                rings = [np.array(ring) for ring in outline["coordinates"]]
+                parts.append((found + _label_of(rings[0], labels) - 1, [ring + corner for ring in rings]))
             found += count
     scars = pd.DataFrame(np.concatenate(sums), columns=names)
     scars["cells"] = _multipolygons(sorted(parts, key=lambda part: part[0]))
@@ -54,13 +55,11 @@ def rank_scars(scars: pd.DataFrame, grid: GeoBox) -> pd.DataFrame:
     """Number the scars from the largest down, and add their centres and outlines in degrees."""
     scars = scars.sort_values("hectares", ascending=False, kind="stable", ignore_index=True).round(3)
     scars.insert(0, "id", np.arange(1, len(scars) + 1))
-    outlines = scars["cells"].to_numpy(copy=True)
+    outlines = scars["cells"].to_numpy()
     x, y = _to_degrees(shapely.get_coordinates(shapely.centroid(outlines)), grid).T
-    is_long = shapely.length(outlines) > 2 * LONGEST_EDGE
-    outlines[is_long] = shapely.segmentize(outlines[is_long], LONGEST_EDGE)
     outlines = shapely.transform(outlines, lambda cells: _to_degrees(cells, grid))
     crosses = (np.abs(shapely.bounds(outlines)[:, ::2]) > 180).any(axis=1)
-    for index in np.flatnonzero(is_long | crosses):
+    for index in np.flatnonzero(crosses):
         outlines[index] = world_polygons(outlines[index])
     return scars.assign(longitude=near_longitude(x, 0).round(5), latitude=y.round(5), geometry=outlines)
 
@@ -72,18 +71,22 @@ def _to_degrees(cells: NDArray, grid: GeoBox) -> NDArray:
     return np.column_stack([near_longitude(x, near_longitude(middle, 0)), y])
 
 
-def _rings(outline: dict) -> list[NDArray]:
-    return [np.array(ring) for ring in outline["coordinates"]]
+def _label_of(shell: NDArray, labels: NDArray) -> int:
+    """The first corner of an outline's top edge is that of a cell inside it."""
+    x, y = shell.T
+    top = y.min()
+    return int(labels[int(top), int(x[y == top].min())])
 
 
 def _multipolygons(parts: list[tuple[int, list[NDArray]]]) -> NDArray:
     if not parts:
         return np.array([], object)
     rings = [ring for _, polygon in parts for ring in polygon]
-    lengths = (
-        list(map(len, rings)),
-        [len(polygon) for _, polygon in parts],
-        np.bincount([scar for scar, _ in parts]),
+    ring_of_point = np.repeat(np.arange(len(rings)), list(map(len, rings)))
+    polygon_of_ring = np.repeat(np.arange(len(parts)), [len(polygon) for _, polygon in parts])
+    # Ring by ring, because GEOS would check and rebuild a whole polygon.
+    lines = shapely.segmentize(
+        shapely.linearrings(np.concatenate(rings), indices=ring_of_point), LONGEST_EDGE
     )
-    offsets = [np.concatenate([[0], np.cumsum(each)]) for each in lengths]
-    return shapely.from_ragged_array(shapely.GeometryType.MULTIPOLYGON, np.concatenate(rings), offsets)
+    polygons = shapely.polygons(lines, indices=polygon_of_ring)
+    return shapely.multipolygons(polygons, indices=[scar for scar, _ in parts])
