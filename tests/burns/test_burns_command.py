@@ -16,8 +16,8 @@ from layers.simulated import read_tif
 from numpy.testing import assert_allclose, assert_array_equal
 
 from scarline import InputError, map_burns
-from scarline.burns import geotiffs
 from scarline.burns.demo import demo_burns
+from scarline.report import rasters
 
 RASTERS = ["nbr_pre", "nbr_post", "dnbr", "rdnbr", "rbr", "burned", "severity"]
 
@@ -77,7 +77,7 @@ def test_dnbr_and_polygons_agree_with_gdal(scenes, tmp_path):
 
 
 def test_large_maps_keep_their_values_and_layout(tmp_path, monkeypatch):
-    monkeypatch.setattr(geotiffs, "LARGE_CELLS", 0)
+    monkeypatch.setattr(rasters, "LARGE_CELLS", 0)
     result = map_burns(**pair(tmp_path, np.tile(ground(CURED, (FIRE, CHAR)), (1, 9, 9))))
     result.save(tmp_path / "out")
     assert len(result.scars) == 81

@@ -98,7 +98,8 @@ def test_every_container_gives_the_same_table(read, tmp_path, name):
 
 
 def test_kml_fields_are_found_in_the_description(read):
-    fields = "<b>Detection Time: </b> 2024-08-12 00:45 UTC<br/><b>Sensor: </b> Suomi NPP VIIRS<br/><b>FRP: </b> 3.5 MW"
+    fields = "<b>Detection Time: </b> 2024-08-12 00:45 UTC<br/><b>Sensor: </b> Suomi NPP VIIRS<br/>"
+    fields += "<b>FRP: </b> 3.5 MW"
     table = read(
         f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document><Placemark><description><![CDATA[{fields}]]>'
         "</description><Point><coordinates>23.5,38.1</coordinates></Point></Placemark></Document></kml>",

@@ -162,7 +162,7 @@ def test_geostationary_rows_alone_are_not_no_fire():
         scarline.forecast(points(0, 0, NIGHT, satellite="GOES-19"))
 
 
-@pytest.mark.parametrize("change", [{"format_version": 99}, {"layers": ["lightning"]}])
+@pytest.mark.parametrize("change", [{"format_version": 99}, {"channels": ["lightning"]}])
 def test_a_model_from_a_later_release_is_refused(tmp_path, change):
     model = onnx.load(SHIPPED)
     model.metadata_props[0].value = json.dumps(load_model().card | change)

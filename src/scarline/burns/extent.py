@@ -12,6 +12,7 @@ from odc.geo.geobox import GeoBox
 
 from scarline.burns.patches import Window
 from scarline.errors import InputError
+from scarline.layers.areas import as_box
 from scarline.layers.grid import (
     LONLAT,
     MAX_CELLS,
@@ -60,9 +61,7 @@ def common_extent(sides: Sequence[Sequence[GeoBox]], area: SomeArea | None) -> E
     if area is None:
         return Extent(_cut(frame, first, last), (slice(None), slice(None)), None)
 
-    from scarline.factors.area import _as_box
-
-    box = _as_box(area)
+    box = as_box(area)
     outline = None if box else _open_polygons(area)
     west, south, east, north = check_area(box or outline.extent())  # type: ignore[union-attr]
     in_degrees = GeoBox((1, 1), Affine(east - west, 0, west, 0, south - north, north), LONLAT)

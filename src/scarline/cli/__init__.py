@@ -7,9 +7,10 @@ import typer
 
 from scarline.cli.burns import burns
 from scarline.cli.console import fail
+from scarline.cli.demo import demo
 from scarline.cli.evaluate import evaluate
 from scarline.cli.factors import factors
-from scarline.cli.forecast import demo, forecast
+from scarline.cli.forecast import forecast
 from scarline.cli.prepare import prepare
 from scarline.cli.train import train
 from scarline.errors import InputError

@@ -1,4 +1,4 @@
-"""`scarline forecast` and `scarline demo`."""
+"""`scarline forecast`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,16 +54,8 @@ def forecast(
             progress=progress,
         )
         outlook.save(out, progress=progress)
-    _show(outlook, out)
-
-
-def demo(out: OutFolder = Path("out/demo")) -> None:
-    """Forecast a simulated fire, to see what scarline makes."""
-    from scarline.spread.demo import demo_outlook
-
-    outlook = demo_outlook()
-    outlook.save(out)
-    _show(outlook, out)
+    show_outlook(outlook)
+    show_page(out)
 
 
 def _numbers(text: str) -> list[float]:
@@ -73,7 +65,7 @@ def _numbers(text: str) -> list[float]:
         raise InputError(f"--bbox is {text!r}. Write it like --bbox=-120.5,36.5,-118.5,38.") from None
 
 
-def _show(outlook: "Outlook", out: Path) -> None:
+def show_outlook(outlook: "Outlook") -> None:
     from rich.table import Column, Table
 
     from scarline.detections.reading import DROP_REASONS
@@ -104,4 +96,3 @@ def _show(outlook: "Outlook", out: Path) -> None:
     for notice in outlook.notices:
         show_notice(notice.message)
     console.print(CAUTION)
-    show_page(out)

@@ -35,7 +35,7 @@ def group_fires(latitude: np.ndarray, longitude: np.ndarray, age_h: np.ndarray) 
 
 
 def track_fires(latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """Number whole fires through time: detections within 5 km and six days, or 1.5 km and two months, are one."""
+    """Number whole fires: detections within 5 km and six days, or 1.5 km and two months, are one."""
     event = pd.factorize(sphere.cells(latitude, longitude, 1_000) << 20 | (day - day.min()))[0]
     events = sphere.means(np.column_stack([sphere.to_points(latitude, longitude), day]), event)
     links = [sphere.pairs_within(events * [1, 1, 1, metres / days], metres) for metres, days in TRACK_LINKS]

@@ -1,8 +1,5 @@
 """The grid of a study, and the cells of it that count."""
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +8,15 @@ from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
 from scarline.layers import raster_grid
-from scarline.layers.grid import Bounds
+from scarline.layers.areas import SomeArea, as_box
 from scarline.layers.paths import SomePath
-
-SomeArea = SomePath | Sequence[float]
 
 
 def study_grid(
     raster: SomePath | GeoBox, area: SomeArea | None, cell_size: float | None
 ) -> tuple[GeoBox, NDArray | None]:
     """The grid over `area` of a raster or grid, and the cells inside it if it is a file of polygons."""
-    if area is None or (box := _as_box(area)):
+    if area is None or (box := as_box(area)):
         return raster_grid(raster, area=None if area is None else box, cell_size=cell_size), None
     from scarline.layers.vectors import inside, open_vectors
 
@@ -35,15 +30,3 @@ def study_grid(
             crop = np.s_[int(rows[0]) : int(rows[-1]) + 1, int(columns[0]) : int(columns[-1]) + 1]
             return grid[crop], within[crop]
     raise InputError(f"{area} has no polygon as large as a cell. Give the area as polygons, or as W,S,E,N.")
-
-
-def _as_box(area: SomeArea) -> Bounds | None:
-    """None for a path."""
-    if isinstance(area, os.PathLike) or (isinstance(area, str) and ("," not in area or Path(area).exists())):
-        return None
-    with suppress(ValueError):
-        west, south, east, north = map(float, area.split(",") if isinstance(area, str) else area)
-        return west, south, east, north
-    raise InputError(
-        f"The area {area!r} is neither a file nor four numbers. Write it like 1.2,41.8,1.8,42.3."
-    )

@@ -101,7 +101,7 @@ class Factors:
             self._write(path, codes, "class", title, nodata=nodata, tags=tags)
         else:
             tags = {"period": layer.period} if "period" in layer.attrs else {}
-            self._write(path, layer.values, layer.units, title, tags=tags, is_bearing=name == "aspect")
+            self._write(path, layer.values, layer.units, title, tags=tags)
 
     def _write_channels(self, folder: Path) -> None:
         land_cover = self.layers["land_cover"]
@@ -122,7 +122,6 @@ class Factors:
                     kept,
                     units,
                     f"{name}, {day}",
-                    is_bearing=name == "wind_from",
                 )
                 unobserved[name] += [day] * bool(np.isnan(kept).all())
             if gaps := unobserved[name]:

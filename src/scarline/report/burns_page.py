@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from scarline.report.factors_page import NODATA, _picture, _scale_bar
 from scarline.report.pages import render
+from scarline.report.pictures import NODATA, palette_png, scale_bar
 
 SEVERITY_COLOURS = ("#e4ead9", "#ffe066", "#fb9a29", "#dd3a1e", "#6e0f4f")
 DOUBTFUL, BURNED = 5, 6
@@ -49,7 +49,7 @@ def write_page(path: Path, summary: Mapping[str, Any], panels: Sequence[Panel]) 
         if panel.dnbr is not None:
             maps["dNBR"] = _ramp(panel.dnbr)
         maps["Result"] = _result(panel)
-        bar = _scale_bar(width * panel.step * cell_width)
+        bar = scale_bar(width * panel.step * cell_width)
         shape = width * cell_width / (height * cell_height)
         rows.append({"title": panel.title, "maps": maps, "bar": bar, "shape": shape})
     render(
@@ -71,7 +71,7 @@ def _ramp(dnbr: NDArray) -> str:
     low, *_, high = stops = list(DNBR_RAMP)
     levels = np.linspace(low, high, NODATA)
     palette = np.transpose([np.interp(levels, stops, part) for part in _palette(DNBR_RAMP.values()).T])
-    return PNG + _picture(((dnbr.clip(low, high) - low) / (high - low) * (NODATA - 1)).round(), palette)
+    return PNG + palette_png(((dnbr.clip(low, high) - low) / (high - low) * (NODATA - 1)).round(), palette)
 
 
 def _result(panel: Panel) -> str:
@@ -86,7 +86,7 @@ def _result(panel: Panel) -> str:
             padded = np.pad(enlarged(mask), 1, "edge")
             around = padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
             codes[around & ~padded[1:-1, 1:-1]] = code
-    return PNG + _picture(codes, _palette((*COLOURS, SCAR_LINE, REFERENCE_LINE)))
+    return PNG + palette_png(codes, _palette((*COLOURS, SCAR_LINE, REFERENCE_LINE)))
 
 
 def _photograph(colours: NDArray) -> str:

@@ -1,7 +1,5 @@
 """The page of `scarline factors`: one map for each factor."""
 
-import base64
-import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import ImageColor
 
 from scarline.report.pages import render
+from scarline.report.pictures import NODATA, palette_png, scale_bar
 
 LONGEST_SIDE = 700
-NODATA = 255  # the palette's transparent entry
 
 _DISTANCE = "#4a1259 #b5367a #fb8861 #fcf0b2"
 RAMPS = {
@@ -67,7 +65,7 @@ def write_page(path: Path, summary: Mapping[str, Any], layers: Mapping[str, NDAr
         "factors.html",
         **summary,
         maps=maps,
-        scale_bar=_scale_bar(grid["columns"] * grid["cell_size_m"]),
+        scale_bar=scale_bar(grid["columns"] * grid["cell_size_m"]),
     )
 
 
@@ -88,7 +86,7 @@ def _ramp_map(name: str, values: NDArray) -> dict[str, Any]:
     palette = [
         np.interp(np.linspace(0, 1, NODATA), np.linspace(0, 1, len(stops)), part) for part in colours.T
     ]
-    picture = _picture((position.clip(0, 1) * (NODATA - 1)).round(), np.transpose(palette))
+    picture = palette_png((position.clip(0, 1) * (NODATA - 1)).round(), np.transpose(palette))
     return {"picture": picture, "ramp": ", ".join(stops), "ticks": ticks}
 
 
@@ -122,19 +120,4 @@ def _class_map(values: NDArray, classes: list[dict[str, Any]]) -> dict[str, Any]
         taken.append(usual)
         keys.append({**item, "colour": f"hsl({hue}, {saturation}%, {lightness}%)"})
     palette = np.array([ImageColor.getrgb(key["colour"]) for key in keys]).reshape(-1, 3)
-    return {"picture": _picture(position, palette), "classes": keys}
-
-
-def _picture(indices: NDArray, palette: NDArray) -> str:
-    image = Image.fromarray(np.nan_to_num(indices, nan=NODATA).astype(np.uint8))
-    image.putpalette(palette.astype(np.uint8).tobytes().ljust(768, b"\0"))
-    file = io.BytesIO()
-    image.save(file, "PNG", transparency=NODATA, compress_level=3)
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _scale_bar(width_m: float) -> dict[str, Any]:
-    power = 10 ** math.floor(math.log10(width_m / 3))
-    length = max(size * power for size in (1, 2, 5) if size * power <= width_m / 3)
-    label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
-    return {"label": label, "percent": 100 * length / width_m}
+    return {"picture": palette_png(position, palette), "classes": keys}

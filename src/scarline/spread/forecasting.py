@@ -12,6 +12,7 @@ from scarline.detections.overpasses import HOUR, reporting_satellites
 from scarline.detections.reading import Sources, read_rows
 from scarline.errors import InputError
 from scarline.progress import Progress, silent
+from scarline.spread.fire_map import FireMap
 from scarline.spread.mapping import Mapper
 from scarline.spread.model import Model, load_model
 from scarline.spread.notices import layer_notices, notices_for
@@ -102,7 +103,7 @@ def forecast_fires(
     if model.reads_daily_maps:
         from scarline.spread.daily.mapping import map_from_days
 
-        maps = []
+        maps: list[FireMap] = []
         for fire in wanted:
             progress("Forecasting", len(maps), len(wanted))
             maps.append(map_from_days(situation, fire, model, layers))
@@ -114,7 +115,7 @@ def forecast_fires(
                 raise mapper.dem_errors[0]
             raise InputError(
                 f"{getattr(layers, layer)} has no values at any of the fires, such as the one at latitude "
-                f"{wanted[0].latitude:.2f}, longitude {wanted[0].longitude:.2f}. Give a file that covers them."
+                f"{wanted[0].latitude:.2f}, longitude {wanted[0].longitude:.2f}. Give one that covers them."
             )
     fires, names = [], Counter[str]()
     for fire, fire_map in zip(wanted, maps, strict=True):

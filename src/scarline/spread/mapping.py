@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from affine import Affine
@@ -57,9 +58,9 @@ class Mapper:
         own += reach
         burned = np.zeros((height, width), bool)
         for rows, columns in product(_tiles(height), _tiles(width)):
-            (seen_rows, seen_columns), kept, core = zip(rows, columns, strict=True)
-            origin = np.complex64(complex(left + seen_columns.start, top + seen_rows.start))
-            drawing = draw(Spots(spots.position - origin, spots.facts), (len(seen_rows), len(seen_columns)))
+            kept, core = (rows.fills, columns.fills), (rows.core, columns.core)
+            origin = np.complex64(complex(left + columns.sees.start, top + rows.sees.start))
+            drawing = draw(Spots(spots.position - origin, spots.facts), (len(rows.sees), len(columns.sees)))
             if drawing.own_distance.min() < reach:
                 probability[kept] = self.model.predict(drawing.channels, self.context[fire.number])[core]
                 own[kept], burned[kept] = drawing.own_distance[core], drawing.burned[core]
@@ -101,11 +102,19 @@ def _span(positions: np.ndarray, reach: int) -> tuple[int, int]:
     return first - (count - (last - first + 1)) // 2, count
 
 
-def _tiles(size: int) -> list[tuple[range, slice, slice]]:
-    """The cells that each tile sees, those that it fills, and where those lie within it."""
+class Tile(NamedTuple):
+    sees: range
+    fills: slice
+    core: slice
+    """Where the cells that it fills lie among those that it sees."""
+
+
+def _tiles(size: int) -> list[Tile]:
     step = size if size <= TILE_CELLS + 2 * HALO_CELLS else TILE_CELLS
     tiles = []
     for start in range(0, size, step):
         seen = range(max(start - HALO_CELLS, 0), min(start + step + HALO_CELLS, size))
-        tiles.append((seen, slice(start, start + step), slice(start - seen.start, start - seen.start + step)))
+        tiles.append(
+            Tile(seen, slice(start, start + step), slice(start - seen.start, start - seen.start + step))
+        )
     return tiles

@@ -50,10 +50,12 @@ def layer_notices(layers: Layers, model: Model, maps: list[FireMap], as_of: pd.T
     notices = [Notice("layer", note) for note in layers.notes]
     for layer in layers.given:
         if without := sum(layer not in each.layers for each in maps):
-            message = f"--{layer} does not cover {without:,} of the {len(maps):,} fires, which are forecast without it."
+            message = (
+                f"--{layer} misses {without:,} of the {len(maps):,} fires; they are forecast without it."
+            )
             notices.append(Notice("partial_layer", message))
     if layers.weather and not model.reads_daily_maps and _expired(as_of):
-        message = "Of the weather, the wind after the issue time is used. If that is as it turned out, this is a hindcast."
+        message = "If the wind after the issue time is as it turned out, and no forecast, this is a hindcast."
         notices.append(Notice("hindcast", message))
     if model.reads_daily_maps:
         message = f"This model predicts daily burn maps, as it learned them from {model.card['source']}."

@@ -38,7 +38,7 @@ def outline(fire: Fire) -> list[Outline]:
     hectares = shapely.area(shapes) * transform.a**2 / 10_000
 
     def to_degrees(cells: np.ndarray) -> np.ndarray:
-        east, north = transform * (cells + 0.5).T
+        east, north = transform @ tuple((cells + 0.5).T)
         longitude, latitude = fire.active.projection.transform(east, north, direction="INVERSE")
         return np.column_stack([fire.longitude + (longitude - fire.longitude + 180) % 360 - 180, latitude])
 

@@ -1,7 +1,7 @@
 """Lean a forecast downwind and uphill.
 
 Real detections with wind and terrain are too few to train a network on, so the network never sees these
-layers. They shift its log-odds instead, by a handful of physical terms whose weights are fitted to real fires.
+layers. They shift its log-odds instead, by a few physical terms whose weights are fitted to real fires.
 """
 
 from collections.abc import Mapping
@@ -17,12 +17,11 @@ from scarline.spread.situation import ActiveFire, Situation
 REACH_CELLS = 48
 FAR_CELLS = 6
 TYPICAL_WIND = 2.5  # m/s; the network has learned what fires do in a usual wind
-STRONGEST_WIND, STEEPEST = 12.0, 0.6  # nothing stronger was seen in fitting
+STRONGEST_WIND, STEEPEST = 12.0, 0.6  # the terms are linear, and are not extrapolated past these
+GROUNDS = ("burned", "near", "far")
 TERMS = {
-    "weather": [
-        f"{effect}_{ground}" for effect in ("downwind", "windy") for ground in ("burned", "near", "far")
-    ],
-    "dem": [f"uphill_{ground}" for ground in ("burned", "new")],
+    layer: [f"{effect}_{ground}" for effect in effects for ground in GROUNDS]
+    for layer, effects in [("weather", ["downwind", "windy"]), ("dem", ["uphill"])]
 }
 
 
@@ -34,7 +33,7 @@ def steering_terms(
     wind: np.ndarray | None,
     heights: np.ndarray | None,
 ) -> dict[str, np.ndarray]:
-    """For each cell, the wind along and the slope along the way to it from the fronts, the nearest mattering most.
+    """For each cell, the wind and the slope along the way to it from the fronts, the nearest mattering most.
 
     A layer that has no value at the fire gives no terms.
     """
@@ -62,27 +61,22 @@ def steering_terms(
     def at_fronts(values: np.ndarray) -> np.ndarray:
         return prints.total(layer, 1, recency * np.nan_to_num(values))[0]
 
-    far = ~burned * np.minimum(distance_transform_edt(front == 0) / FAR_CELLS, 1)
-    terms = {}
+    effects = {}
     if wind is not None and np.isfinite(wind[fire.front]).any():
-        speed = np.minimum(abs(wind[rows]), STRONGEST_WIND)
-        angle = np.angle(wind[rows])
-        effects = {
-            "downwind": mean(at_fronts(speed * np.cos(angle)), east / distance)
-            + mean(at_fronts(speed * np.sin(angle)), -south / distance),
-            "windy": mean(at_fronts(speed - TYPICAL_WIND)),
-        }
-        grounds = {"burned": burned, "near": ~burned - far, "far": far}
-        terms |= {
-            f"{e}_{g}": effect * ground for e, effect in effects.items() for g, ground in grounds.items()
-        }
+        speed, angle = np.minimum(abs(wind[rows]), STRONGEST_WIND), np.angle(wind[rows])
+        eastward, northward = at_fronts(speed * np.cos(angle)), at_fronts(speed * np.sin(angle))
+        effects["downwind"] = mean(eastward, east / distance) + mean(northward, -south / distance)
+        effects["windy"] = mean(at_fronts(speed - TYPICAL_WIND))
     if heights is not None and np.isfinite(heights[front > 0]).any():
         known, per_metre = front * np.isfinite(heights), 1 / (distance * CELL_M)
         relative = heights - np.nanmean(heights)
         rise = relative * mean(known, per_metre) - mean(known * np.nan_to_num(relative), per_metre)
-        uphill = np.nan_to_num(rise).clip(-STEEPEST, STEEPEST)
-        terms |= {"uphill_burned": uphill * burned, "uphill_new": uphill * ~burned}
-    return terms
+        effects["uphill"] = np.nan_to_num(rise).clip(-STEEPEST, STEEPEST)
+    far = ~burned * np.minimum(distance_transform_edt(front == 0) / FAR_CELLS, 1)
+    grounds = list(zip(GROUNDS, (burned, ~burned - far, far), strict=True))
+    return {
+        f"{name}_{ground}": effect * share for name, effect in effects.items() for ground, share in grounds
+    }
 
 
 def steer(

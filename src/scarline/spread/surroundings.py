@@ -123,7 +123,7 @@ def fire_grid(fire: ActiveFire, transform: Affine, shape: tuple[int, ...]) -> "G
 
 
 def coming_wind(layers: Layers, situation: Situation, fires: Sequence[ActiveFire]) -> np.ndarray:
-    """The mean wind of the next 24 hours at each detection of the fires' fronts, as east + i north, or NaN."""
+    """The mean wind of the next 24 hours at each detection of the fronts, as east + i north, or NaN."""
     from scarline.layers import area_grid
     from scarline.layers.grid import LONLAT, crs_of, near_longitude, project
 

@@ -63,7 +63,7 @@ def land_cover(layers: Layers, grid: GeoBox) -> xr.DataArray:
 def read_channels(
     layers: Layers, days: Days, names: Sequence[str], classes: Sequence[int]
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Each channel but the fire: by day, row and column, or without days if it is fixed. NaN is unobserved."""
+    """Each channel but the fire, by day unless it is fixed. NaN is unobserved."""
     for name in names:
         if name in WEATHER:
             yield name, _weather(layers, days, WEATHER[name])
@@ -109,9 +109,4 @@ def _ndvi(layers: Layers, days: Days) -> np.ndarray:
         for index in {*current, *following}
     }
     burned = np.logical_or.accumulate(days.burning)
-    return np.stack(
-        [
-            np.where(*each)
-            for each in zip(burned, map(maps.get, following), map(maps.get, current), strict=True)
-        ]
-    )
+    return np.where(burned, [maps[index] for index in following], [maps[index] for index in current])

@@ -69,7 +69,7 @@ def split(store: Store, protocol: str) -> dict[str, list[Sample]]:
 
 
 def _hold_out(store: Store, samples: list[Sample], random: np.random.Generator) -> dict[tuple[str, int], str]:
-    """Hold out whole fires. Where one fire is nearly all of the data, or none is left, hold out later days."""
+    """Hold out whole fires. Where one is nearly all of the data, or is all that is left, its later days."""
 
     def date(day: tuple[str, int]) -> np.datetime64:
         return np.datetime64(store.fires[day[0]]["first_day"]) + day[1]

@@ -41,9 +41,7 @@ def prepare(
         for done, path in enumerate(paths):
             progress("Preparing", done, len(paths))
             fires = (
-                from_perimeters(path, cell_m, layers.date_order)
-                if perimeters
-                else from_detections(path, cell_m, rate_m)
+                from_perimeters(path, cell_m, layers) if perimeters else from_detections(path, cell_m, rate_m)
             )
             for fire in fires:
                 seen[fire.name] += 1
@@ -67,7 +65,7 @@ def prepare(
             export.add(fire)
         if names is None:
             raise InputError(
-                f"{', '.join(map(str, paths[:3]))}: no fire has enough days. It takes perimeters of two days, "
+                f"{', '.join(map(str, paths[:3]))}: no fire has enough days. It takes two daily perimeters, "
                 "or 30 detections over three days."
             )
         for layer, error in failures.items():

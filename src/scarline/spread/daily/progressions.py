@@ -18,18 +18,18 @@ from scarline.detections.history import DAY
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
 from scarline.layers import area_grid
-from scarline.layers.grid import LONLAT, crs_of, near_longitude, project
+from scarline.layers.grid import LONLAT, crs_of, metres_between, near_longitude, project
 from scarline.layers.vectors import open_vectors
 from scarline.spread.situation import place_name
-from scarline.tables import DateOrder, Table, key, read_times
+from scarline.spread.surroundings import Layers
+from scarline.tables import Table, key, read_times
 
 MARGIN_M = 7_500.0
 FEWEST_DAYS, FEWEST_DETECTIONS = 3, 30
+SAME_FIRE_M = 50_000.0
 MAX_CELL_DAYS = 400_000_000
 PASS_HOURS = (1.5, 13.5)
-DATE_COLUMNS = (
-    "date datetime perimeterdatetime polypolygondatetime polygondatetime datecurrent time day".split()
-)
+DATE_COLUMNS = ["date", "datetime", "perimeterdatetime", "polypolygondatetime", "datecurrent", "time", "day"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def from_detections(path: Path, cell_m: float, rate_m: float | None) -> Iterator
         yield Progression(name, grid, latitude, longitude, days, np.stack(maps), observed, list(rates))
 
 
-def from_perimeters(path: Path, cell_m: float, date_order: DateOrder | None) -> Iterator[Progression]:
+def from_perimeters(path: Path, cell_m: float, layers: Layers) -> Iterator[Progression]:
     """One fire's dated perimeters. A day's map is the ground that its perimeter adds."""
     vectors = open_vectors(path)
     source = f"/vsigzip/{path}" if path.suffix.lower() == ".gz" else path
@@ -93,18 +93,33 @@ def from_perimeters(path: Path, cell_m: float, date_order: DateOrder | None) -> 
     column = next((name for name in DATE_COLUMNS if name in rows), None)
     if column is None:
         raise InputError(f"{path} has no date for its perimeters. Add a field named date.")
-    day = read_times(Table(str(path), rows, "feature"), column, order=date_order).floor("D").tz_localize(None)
+    day = (
+        read_times(Table(str(path), rows, "feature"), column, order=layers.date_order)
+        .floor("D")
+        .tz_localize(None)
+    )
     shapes = shapely.make_valid(shapely.from_wkb(encoded, on_invalid="fix"))
     usable = day.notna() & (shapely.area(shapes) > 0)
     if "cutbywindow" in rows:
         usable &= ~rows["cutbywindow"].fillna(False).astype(bool).to_numpy()
+    if usable.any():
+        centres = project(shapely.bounds(shapely.centroid(shapes[usable]))[:, :2].T, vectors.crs, LONLAT)
+        apart = metres_between(centres, centres)
+        strays = np.flatnonzero(usable)[apart[apart.sum(axis=0).argmin()] > SAME_FIRE_M]
+        usable[strays] = False
+        if len(strays):  # agencies reuse names
+            layers.notify(f"{path}: left out what lies over 50 km from the rest ({len(strays)} features).")
     if day[usable].nunique() < 2:
+        layers.notify(f"{path} has fewer than two days of whole perimeters, and is left out.")
         return
     day, shapes = day[usable], shapes[usable]
 
     stem = path.name.split(".")[0]
     name = path.resolve().parent.name if key(stem) in ("perimeter", "perimeters") else stem
-    days, (west, south, east, north) = pd.date_range(day.min(), day.max()), vectors.extent()
+    days = pd.date_range(day.min(), day.max())
+    longitudes, latitudes = project(shapely.get_coordinates(shapes).T, vectors.crs, LONLAT)
+    longitudes = near_longitude(longitudes, near_longitude(longitudes[0], 0))
+    west, south, east, north = longitudes.min(), latitudes.min(), longitudes.max(), latitudes.max()
     grid = _grid(name, (west, south, east, north), cell_m, len(days))
     shapes = shapely.transform(shapes, lambda points: project(points.T, vectors.crs, crs_of(grid)).T)
     burned = np.zeros((len(days), *grid.shape.yx), bool)

@@ -27,8 +27,8 @@ SWEPT_TIME_STEPS = range(1, 8)
 PROTOCOLS = {
     "held-out": "Held-out protocol: the test fold took no part in training, early stopping or the threshold. "
     "Every cell within 5 km of the last four days' fire is scored.",
-    "paper": "The paper's protocol, which is optimistic: overlapping patches are split at random, only patches "
-    "with fire tomorrow count, and the threshold is tuned on the fold that is reported.",
+    "paper": "The paper's protocol, which is optimistic: overlapping patches are split at random, only "
+    "patches with fire tomorrow count, and the threshold is tuned on the fold that is reported.",
 }
 
 
@@ -64,7 +64,9 @@ def evaluate_prepared(
         )
     else:
         folds = {"test": all_samples(store, protocol)}
-        method = f"The models were trained on other data, so every day is a test day, at a threshold of {FIXED_THRESHOLD}."
+        method = (
+            f"The models were trained on other data, so all days test them. Threshold: {FIXED_THRESHOLD}."
+        )
     headline = "test" if "test" in folds else "validation"
     if not folds[headline]:
         raise InputError(f"{store.folder} has no fully observed day to score. Prepare more days.")
@@ -142,7 +144,8 @@ def _predict(
     wanted: Mapping[tuple[int, str], list[Corner]],
     progress: Progress,
 ) -> dict[tuple[int, Corner], np.ndarray]:
-    steps, days_of, result = model.card["time_steps"], defaultdict(set), {}
+    steps, days_of = model.card["time_steps"], defaultdict(set)
+    result: dict[tuple[int, Corner], np.ndarray] = {}
     for (day, _), corners in wanted.items():
         for corner in corners:
             days_of[corner].add(day)
@@ -169,7 +172,7 @@ def _scene(
         [store.map(fire, "fire", each) for each in range(max(day - NEW_GROUND_DAYS, -1), day)], axis=0
     )
     date = pd.Timestamp(store.fires[fire]["first_day"]) + pd.Timedelta(days=day)
-    variables = {}
+    variables: dict[str, np.ndarray] = {}
     for name in store.channels:
         values = store.map(fire, name, day - 1)
         if name in ("wind_direction", "aspect"):  # a bearing has no order, so its components are correlated

@@ -96,12 +96,12 @@ def replay(
         notices.append(
             "If the weather is as it turned out, and not as it was forecast, these scores are a hindcast."
         )
+    windy = f" and a coming wind of {settings.min_wind:g} m/s or more" if settings.min_wind else ""
     method = (
-        f"A forecast was issued at {settings.hour:g}:00 local solar time each day, and scored within 15 km of every "
-        f"fire with {settings.min_detections} or more detections in the last 24 hours"
-        + (f" and a coming wind of {settings.min_wind:g} m/s or more" if settings.min_wind else "")
-        + f". A cell burned if fire was detected within 375 m in the next 24 hours. The threshold is {FIXED_THRESHOLD}"
-        ", and a patch is one fire on one day."
+        f"A forecast was issued at {settings.hour:g}:00 local solar time each day, and scored within 15 km "
+        f"of every fire with {settings.min_detections} or more detections in the last 24 hours{windy}. A "
+        "cell burned if fire was detected within 375 m in the next 24 hours. The threshold is "
+        f"{FIXED_THRESHOLD}, and a patch is one fire on one day."
     )
     return Evaluation("replay", method, models, record, [*notices, *layers.notes], comparisons=pairs)
 

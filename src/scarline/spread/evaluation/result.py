@@ -17,7 +17,7 @@ FIXED_THRESHOLD = 0.25
 
 
 def overlap_notice(name: str) -> str:
-    return f"{name} was trained on fires of these places and months, so its scores are not held out and may flatter it."
+    return f"{name} was trained on fires of these places and months, so its scores are not held out."
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def _from_top(counts: np.ndarray) -> np.ndarray:
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
-    return np.divide(top, bottom, out=np.full(np.shape(top), otherwise), where=bottom > 0)
+    return np.divide(top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom > 0)
 
 
 def average_precision(counts: np.ndarray) -> np.ndarray:
@@ -35,7 +35,7 @@ def average_precision(counts: np.ndarray) -> np.ndarray:
 
 
 def measures(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """The four measures with each bin as the threshold. NaN where nothing burned and nothing was predicted."""
+    """Each measure with each bin as the threshold. NaN where nothing burned and nothing was predicted."""
     above = _from_top(counts)
     hits, alarms, misses = above[..., 1, :], above[..., 0, :], above[..., 1, :1] - above[..., 1, :]
     iou = _ratio(hits, hits + alarms + misses)

@@ -63,7 +63,9 @@ def build_model(
     data: Sequence[Path], out: Path, settings: Settings, progress: Progress = silent
 ) -> dict[str, Any]:
     """Train on prepared data or on folders of detections, write the model to `out`, and return its card."""
-    start = settings.start and load_model(settings.start)
+    for path in [path for path in data if not path.exists()]:
+        raise InputError(f"{path} does not exist. Check the path.")
+    start = load_model(settings.start) if settings.start else None
     if out.is_file():
         _check_replaceable(out)
     with output_file(out) as fresh:
@@ -153,7 +155,7 @@ def _from_detections(
         members = len(start.card["runs"]) if start else settings.members or 2
         checkpoints = [_checkpoint(out, index, described, asdict(settings)) for index in range(members)]
         tasks = [
-            Task(archives, recipe, share, settings.seed, index, start and start.path, checkpoint)
+            Task(archives, recipe, share, settings.seed, index, start.path if start else None, checkpoint)
             for index, checkpoint in enumerate(checkpoints)
         ]
         graph, card = train_ensemble(tasks, progress)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from scarline.detections import sphere
+from scarline.detections.archives import Archive
 from scarline.detections.history import DAY, HISTORY_DAYS, History, record_days
 from scarline.detections.overpasses import HOUR, reported
 from scarline.spread.channels import CELL_M, Spots, spots_around, to_cells
 from scarline.spread.context import describe_fires
 from scarline.spread.situation import HORIZON_H, MODIS, ActiveFire, Situation
-from scarline.detections.archives import Archive
 
 MARGIN_CELLS = 52
 FIRES_PER_ISSUE = 60

@@ -72,7 +72,7 @@ def train_on_days(
         "input": "daily_maps",
         "name": TITLES[name],
         "network": name,
-        "meaning": "Chance that a place lies in the burn map of the 24 hours after the issue time",
+        "meaning": "Chance that a place is in the burn map of the 24 hours after the issue time",
         "time_steps": time_steps,
         "layers": list(dict.fromkeys(LAYER_OF[variable] for variable in store.about["variables"])),
         "protocol": protocol,
@@ -87,7 +87,7 @@ def train_on_days(
 def check_fits(model: Model, store: Store) -> None:
     if missing := [name for name in model.card["channels"] if name not in store.channels]:
         raise InputError(
-            f"{model.path} needs {', '.join(missing)}, which {store.folder} lacks. Prepare it with them."
+            f"{model.path} needs {', '.join(missing)}, which {store.folder} lacks. Prepare it again."
         )
     if model.card["cell_m"] != store.about["cell_m"]:
         raise InputError(

@@ -1,7 +1,7 @@
 """The networks that read daily burn maps: the paper's three, one with attention, and our U-Net.
 
-Each takes a run of days, by day, patch, channel, row and column, in the layers' own units. It returns the logits
-that follow each window of `time_steps` days, so that a frame shared by several windows is encoded once.
+Each takes a run of days, by day, patch, channel, row and column, in the layers' own units. It returns the
+logits that follow each window of `time_steps` days, so a frame shared by several windows is encoded once.
 """
 
 from collections.abc import Sequence

@@ -12,12 +12,12 @@ import numpy as np
 import onnx
 import torch
 
+from scarline.detections.archives import Archive
 from scarline.detections.history import DAY
 from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.spread.channels import CHANNELS
 from scarline.spread.model import STRIDE
-from scarline.detections.archives import Archive
 from scarline.spread.training.cases import Case, replay
 from scarline.spread.training.export import load_weights, to_onnx
 from scarline.spread.training.loop import Checkpoint, Recipe, fit

@@ -24,7 +24,7 @@ Batch = Sequence[np.ndarray]
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.7
 MUON_RATE_RATIO = 10 / 3
-VALIDATION_ROUNDS = 20
+VALIDATION_ROUNDS, SHORTEST_ROUND = 20, 100
 CHECKPOINT_EVERY_S = 20
 
 
@@ -146,7 +146,7 @@ def fit(
     def is_stale() -> bool:
         return bool(state["best"]) and state["step"] - state["best"]["step"] >= recipe.patience * round_steps
 
-    round_steps = -(-recipe.steps // VALIDATION_ROUNDS)
+    round_steps = max(recipe.steps // VALIDATION_ROUNDS, SHORTEST_ROUND)
     if not state["curve"]:
         close_round()  # fine-tuning must beat the weights that it starts from
     saved_at = time.monotonic()

@@ -33,7 +33,8 @@ def fit_steering(
     model: Model, archives: Sequence[Archive], sources: Sequence[Layers], progress: Progress
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """Return the weights, and what they were fitted to. Each source is one file of one layer."""
-    weights, evidence = {}, {}
+    weights: dict[str, float] = {}
+    evidence = {}
     for layer, names in TERMS.items():
         samples = []
         for layers in [source for source in sources if layer in source.given]:
@@ -44,7 +45,7 @@ def fit_steering(
                 found += list(_samples(model, archive, as_of, layers, names))
             if not found:
                 raise InputError(
-                    f"{getattr(layers, layer)} covers no fire in the detections. Give a file of their place and time."
+                    f"{getattr(layers, layer)} covers none of the fires. Give one of their place and time."
                 )
             samples += found
         if samples:
