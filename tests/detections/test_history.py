@@ -46,6 +46,18 @@ def test_a_fire_that_runs_from_a_factory_is_kept():
     assert len(history.wildfire) >= 8
 
 
+def test_a_lingering_fire_that_starts_to_move_is_kept():
+    run = points([600, 900, 900, 1200, 1200], [0, 0, 375, 0, 375], END)
+    assert len(history_at(read_rows(flare(14)), END).wildfire) == 0
+    assert history_at(read_rows([flare(14), run]), END).fixed.empty
+
+
+def test_an_old_file_does_not_lengthen_a_short_record():
+    old, recent = points(0, 0, END - 300 * DAY), points(0, 0, END - 2 * DAY)
+    assert history_at(read_rows([old, recent]), END).days == 2
+    assert history_at(read_rows(pd.concat([old, recent])), END).days == 30
+
+
 def test_later_days_cannot_turn_a_fire_into_a_flare():
     assert len(history_at(read_rows(flare(30)), END - 28 * DAY).wildfire) == 2
 

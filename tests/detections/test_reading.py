@@ -57,6 +57,7 @@ RESAVED = {
     "clock with colons": CSV.replace(",45,", ",00:45,")
     .replace(",130,", ",1:30:00,")
     .replace("1205", "12:05 PM"),
+    "dates as local midnight": dates("2024-08-12T00:00:00+02:00", "2024-08-13T00:00:00+02:00"),
     "thousands separator": CSV.replace("1250.5", '"1,250.5"'),
 }
 
@@ -109,6 +110,7 @@ def test_kml_fields_are_found_in_the_description(read):
 
 
 BAD = {
+    dates("24-08-12", "24-08-13"): "begin or end with the year",
     "Invalid MAP_KEY.": "error message.*Invalid MAP_KEY",
     "": "is empty",
     "a,b\n1,2\n": "no latitude and longitude.*--column",
@@ -167,6 +169,17 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch
     (tmp_path / "f.csv.gz").write_bytes(gzip.compress((CSV * 200).encode()))
     with pytest.raises(InputError, match="unpacked"):
         read_detections(tmp_path / "f.csv.gz")
+
+
+def test_a_dot_marks_thousands_among_decimal_commas(read):
+    assert read("lat;lon;datetime;frp\n38,5;23,5;2024-08-12 12:10;1.234\n")["frp"][0] == 1234
+
+
+def test_a_folder_is_read_with_its_subfolders(tmp_path):
+    (tmp_path / "download").mkdir()
+    (tmp_path / "old.csv").write_text(f"{HEADER}\n{ROWS[0]}\n")
+    (tmp_path / "download/new.csv").write_text(f"{HEADER}\n{ROWS[1]}\n")
+    assert len(read_detections(tmp_path)) == 2
 
 
 def test_a_truncated_download_is_refused(tmp_path):

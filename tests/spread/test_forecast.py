@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 from simulated import disc, points, probability_at, small_fire
 
@@ -136,6 +137,12 @@ def test_old_data_is_not_passed_off_as_no_fire():
     outlook = scarline.forecast(small_fire(), as_of="2024-03-01")
     assert not outlook.fires
     assert "old_data" in kinds(outlook)
+
+
+def test_a_runaway_fire_is_mapped_until_its_chance_is_negligible(shared_data):
+    fire = scarline.forecast(shared_data / "detections/creek_2020", as_of="2020-09-06T15:00Z").fires[0]
+    inward = distance_transform_edt(fire.probability > 0)
+    assert fire.probability.where((inward > 6) & (inward < 8)).max() < 0.01
 
 
 def test_local_times_are_questioned():

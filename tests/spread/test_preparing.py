@@ -95,6 +95,16 @@ def test_whole_fires_are_held_out_or_else_later_days(tmp_path):
     assert max(days[0]) < min(days[1]) <= max(days[1]) < min(days[2])
 
 
+def test_a_fire_in_several_files_is_one_fire(tmp_path):
+    files = [tmp_path / satellite / "fire.csv" for satellite in ("N20", "N21")]
+    for path in files:
+        path.parent.mkdir()
+        small_fire(days=3).assign(satellite=path.parent.name).to_csv(path, index=False)
+    assert len(prepare(files, tmp_path / "out", Layers())["fires"]) == 1
+    with pytest.raises(InputError, match="same place and time"):
+        prepare([path.parent for path in files], tmp_path / "out", Layers())
+
+
 def test_only_the_papers_protocol_reads_the_next_ndvi(tmp_path):
     (tmp_path / "ndvi").mkdir()
     for day, value in [("2024-02-01", 0.8), ("2024-02-25", 0.1)]:

@@ -18,7 +18,7 @@ def test_scores_match_scikit_learn(seed):
     seen, new = random.random(chance.shape) < chance, random.random(chance.shape) < 0.6
     tally = Tally()
     for fire in range(6):
-        tally.add_cells(str(fire), chance[fire], seen[fire], new[fire])
+        tally.add_cells((str(fire), 0), chance[fire], seen[fire], new[fire])
         tally.add_patch(chance[fire], seen[fire])
     summary, truth, flagged = tally.summary(0.3), seen.ravel(), chance.ravel() >= 0.3
     expected = {

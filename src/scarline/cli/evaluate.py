@@ -40,13 +40,16 @@ def evaluate(
     dem: options.Dem = None,
     land_cover: options.LandCover = None,
     ndvi: options.Ndvi = None,
+    column: options.Columns = None,
     units: options.Units = None,
     date_order: options.DateOrder = None,
 ) -> None:
     """Score spread models beside persistence and a blur."""
+    from scarline.report.folder import written_before
     from scarline.spread.evaluation.running import evaluate
     from scarline.spread.surroundings import Layers
 
+    written_before(out, "evaluate")  # an unusable folder is refused before the slow work
     chosen = {
         "hour": hour,
         "min_detections": min_detections,
@@ -62,6 +65,7 @@ def evaluate(
             protocol,
             time_step_sweep,
             {name: value for name, value in chosen.items() if value is not None},
+            options.pairs("--column", column),
             progress,
         )
         summary = evaluation.save(out)

@@ -28,10 +28,7 @@ def forecast(
     dem: options.Dem = None,
     land_cover: options.LandCover = None,
     ndvi: options.Ndvi = None,
-    column: Annotated[
-        list[str] | None,
-        options.option("NAME=COLUMN", "A detections column, as in latitude=Breite.", panel=options.READING),
-    ] = None,
+    column: options.Columns = None,
     units: options.Units = None,
     date_order: options.DateOrder = None,
 ) -> None:
@@ -92,7 +89,7 @@ def show_outlook(outlook: "Outlook") -> None:
         if len(outlook.fires) > TABLE_ROWS:
             console.print(f" and {len(outlook.fires) - TABLE_ROWS:,} more fires")
     else:
-        console.print("No active fire in these detections.")
+        console.print("No active fire.")
     for notice in outlook.notices:
         show_notice(notice.message)
     console.print(CAUTION)

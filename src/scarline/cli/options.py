@@ -22,6 +22,9 @@ Weather = Annotated[
 Dem = Annotated[Path | None, option("FILE", "Heights: a raster, or a folder of tiles.", panel=LAYERS)]
 LandCover = Annotated[Path | None, option("FILE", "Class codes, for models on daily maps.", panel=LAYERS)]
 Ndvi = Annotated[Path | None, option("PATH", "Dated NDVI, for models on daily maps.", panel=LAYERS)]
+Columns = Annotated[
+    list[str] | None, option("NAME=COLUMN", "A detections column, as in latitude=Breite.", panel=READING)
+]
 Units = Annotated[
     list[str] | None, option("NAME=UNIT", "A unit that a file omits, as in wind_speed=mph.", panel=READING)
 ]

@@ -28,6 +28,7 @@ def prepare(
     dem: options.Dem = None,
     land_cover: options.LandCover = None,
     ndvi: options.Ndvi = None,
+    column: options.Columns = None,
     units: options.Units = None,
     date_order: options.DateOrder = None,
 ) -> None:
@@ -50,6 +51,7 @@ def prepare(
             channels=channels.lower().replace(",", " ").split() if channels else None,
             cell_m=cell_size,
             rate_m=spread_rate,
+            columns=options.pairs("--column", column),
             progress=progress,
         )
     days = sum(sum(fire["observed"]) for fire in summary["fires"])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from scarline.cli.console import console, progress_bar
-from scarline.cli.options import Protocol, option
+from scarline.cli.options import Columns, DateOrder, Protocol, Units, option, pairs, unit_pairs
 from scarline.spread.training import require_pytorch
 
 DAILY, DETECTIONS = "With prepared data", "With detections"
@@ -52,6 +52,9 @@ def train(
     members: Annotated[
         int | None, option("N", "Networks in the ensemble. Default: 2.", panel=DETECTIONS, min=1, max=16)
     ] = None,
+    column: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Train a spread model on your own fires."""
     require_pytorch()
@@ -71,6 +74,9 @@ def train(
         validation=validation,
         members=members,
         seed=seed,
+        columns=pairs("--column", column),
+        units=unit_pairs(units),
+        date_order=date_order,
     )
     with progress_bar() as progress:
         card = build_model(data, out, settings, progress)

@@ -1,5 +1,6 @@
 """Folders of past detections, and what they did and did not observe."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from scarline.detections.history import DAY, HISTORY_DAYS, repeated_pixels
 from scarline.detections.overpasses import HOUR
 from scarline.detections.reading import drop_unusable, read_rows
 from scarline.errors import InputError
-from scarline.tables import Table, read_text_table, read_times
+from scarline.tables import DateOrder, Table, read_text_table, read_times
 
 FEED_LAG = 3 * HOUR
 SAME_FIRE_M = 30_000.0
@@ -35,6 +36,12 @@ class Archive:
     def is_complete(self, times: pd.DatetimeIndex) -> np.ndarray:
         return np.asarray(times <= pd.DatetimeIndex(self.complete_until.reindex(times.floor("D"))))
 
+    def require_whole_area(self) -> None:
+        if self.windows is not None:
+            raise InputError(
+                f"{self.name} covers only small windows, which serves for `scarline train` alone."
+            )
+
     def without(self, other: "Archive") -> "Archive":
         """Hold out whatever burned within 30 km and a month of a wildfire in `other`."""
 
@@ -48,9 +55,20 @@ class Archive:
         return replace(self, rows=self.rows.assign(held_out=self.rows["held_out"] | shared))
 
 
-def read_archive(path: Path) -> Archive:
-    """Read a folder or a file of detections, and the folder's `coverage.csv` if it has one."""
-    ledger = read_rows(path)
+def read_archives(
+    paths: Sequence[Path], columns: Mapping[str, str] | None = None, date_order: DateOrder | None = None
+) -> Iterator[Archive]:
+    """Each folder is a record of its own. Loose files form one, as FIRMS has a file for each satellite."""
+    files = [path for path in paths if not path.is_dir()]
+    for group in [*([path] for path in paths if path.is_dir()), *([files] if files else [])]:
+        yield read_archive(*group, columns=columns, date_order=date_order)
+
+
+def read_archive(
+    path: Path, *more: Path, columns: Mapping[str, str] | None = None, date_order: DateOrder | None = None
+) -> Archive:
+    """Read files of detections, or a folder with its `coverage.csv` if it has one."""
+    ledger = read_rows([path, *more], columns, date_order)
     drop_unusable(ledger)
     ledger.drop(repeated_pixels(ledger.rows), "same_pixel_again")
     rows = ledger.rows.reset_index(drop=True)

@@ -9,6 +9,7 @@ SPOT_M = 500.0
 PATCH_LINK_M = 1_000.0
 SURROUNDINGS_M = 6_000.0
 MOVING_DETECTIONS = 4
+LARGE_BURN_SPOTS, OLD_SCAR_M = 40, 30_000.0
 SCAR_SPOTS = 40  # more spots than this around a patch make it a pocket of a larger burn
 
 
@@ -53,6 +54,10 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
         patch_centres[stays_put], SURROUNDINGS_M, return_length=True
     )
     stays_put[stays_put] = around <= SCAR_SPOTS
+    # In a short record, the smouldering pockets of a large fire's older scar look just as steady.
+    in_large_burn = np.bincount(patch_of_spot)[patch_of_spot] >= LARGE_BURN_SPOTS
+    brief = stays_put & ~recurs.to_numpy()
+    stays_put[brief] = sphere.tree(spot_centres[in_large_burn]).query(patch_centres[brief])[0] > OLD_SCAR_M
     # A fire can linger in one spot for weeks. It shows itself when it moves onto spots that were never hot.
     lately = elapsed > elapsed.max() - 3
     moved = np.bincount(patch, spots["min"].to_numpy()[spot] >= day.max() - 2)

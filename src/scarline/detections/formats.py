@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -47,7 +48,7 @@ class Opener:
         if not path.exists():
             raise InputError(f"{source} does not exist. Check the path.")
         if path.is_dir():
-            yield from self._members(path, sorted(path.iterdir()), source, depth)
+            yield from self._members(path, _files_under(path, source), source, depth)
             return
         if path.stat().st_size == 0:
             raise InputError(f"{source} is empty, which a failed download can cause. Download it again.")
@@ -153,6 +154,21 @@ class Opener:
                 f"{source} holds only a network link, and no detections. Download the file that it links to."
             )
         yield from timed or layers[:1]  # a layer without times is explained when its columns are read
+
+
+def _files_under(folder: Path, source: str) -> list[Path]:
+    """All but hidden files, and the results of an earlier forecast."""
+    paths = list(islice(folder.rglob("*"), MAX_MEMBERS + 1))
+    if len(paths) > MAX_MEMBERS:
+        raise InputError(
+            f"{source} holds over {MAX_MEMBERS:,} files. Name the files of detections themselves."
+        )
+    return sorted(
+        path
+        for path in paths
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not (path.stem in ("forecast", "summary") and path.with_name(".scarline.json").exists())
+    )
 
 
 def _as_cell(value: object) -> object:

@@ -32,8 +32,14 @@ class History:
 def history_at(ledger: Ledger, as_of: pd.Timestamp) -> History:
     """Drop from `ledger` what a forecast issued at `as_of` must not use."""
     ledger.drop(ledger.rows["time"] > as_of, "after_issue_time")
-    days = record_days(ledger.rows, as_of)
     ledger.drop(ledger.rows["time"] <= as_of - HISTORY_DAYS * DAY, f"older_than_{HISTORY_DAYS}_days")
+    days = record_days(ledger.rows, as_of)
+    # Older rows show that the month began quietly only if their own file runs on into it.
+    if any(
+        first <= as_of - HISTORY_DAYS * DAY and last >= as_of - (days + 1) * DAY
+        for first, last in ledger.spans
+    ):
+        days = HISTORY_DAYS
     drop_unusable(ledger)
     ledger.drop(repeated_pixels(ledger.rows), "same_pixel_again")
     is_fixed = fixed_sources(ledger.rows)

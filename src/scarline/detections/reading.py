@@ -14,7 +14,7 @@ from scarline.detections.columns import standardise
 from scarline.detections.formats import Opener
 from scarline.detections.names import GEOSTATIONARY, OTHER_SENSOR
 from scarline.errors import InputError
-from scarline.tables import DateOrder, Table
+from scarline.tables import DateOrder, Table, key
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Sources: TypeAlias = Source | Iterable[Source]
@@ -38,6 +38,8 @@ class Ledger:
 
     rows: pd.DataFrame
     skipped_files: list[str] = field(default_factory=list)
+    spans: list[tuple[pd.Timestamp, pd.Timestamp]] = field(default_factory=list)
+    """The first and last time of each table that was read."""
     dropped: Counter[str] = field(default_factory=Counter)
 
     def drop(self, unwanted: np.ndarray | pd.Series, reason: str) -> None:
@@ -88,6 +90,7 @@ def read_rows(
     if not given:
         raise InputError("No detections were given. Name a FIRMS file.")
     skipped: list[str] = []
+    headers: set[str] = set()
     parts, count = [], 0
     for source in given:
         opener = Opener(columns, skipped)
@@ -99,11 +102,16 @@ def read_rows(
                 raise InputError(
                     f"{table.source} brings the rows to over {MAX_ROWS:,}. Split by area or date."
                 )
+            headers |= set(map(key, table.rows))
             parts.append(standardise(table, columns, date_order))
     nothing = pd.DataFrame(columns=["latitude", "longitude", "timestamp"])
     ledger = Ledger(
         pd.concat(parts or [standardise(Table("", nothing), {}, None)], ignore_index=True), skipped
     )
+    ledger.spans = [(part["time"].min(), part["time"].max()) for part in parts]
+    for meaning, name in columns.items():
+        if key(name) not in headers:
+            raise InputError(f"The detections have no column {name!r} for {meaning}. Check --column.")
     incomplete = ledger.rows[["time", "latitude", "longitude"]].isna().any(axis="columns")
     if len(incomplete) and incomplete.all():
         raise InputError(f"No row of {table.source} has both a position and a time. Check those columns.")

@@ -25,7 +25,7 @@ def output_folder(folder: str | os.PathLike[str], job: str) -> Iterator[Path]:
     A manifest records what scarline wrote, so that a rerun removes its own stale files and no others.
     """
     folder = Path(folder)
-    earlier = _written_before(folder, job)
+    earlier = written_before(folder, job)
     with _staging(folder) as staging:
         fresh = staging / "new"
         fresh.mkdir()
@@ -65,7 +65,7 @@ def write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8")
 
 
-def _written_before(folder: Path, job: str) -> set[str]:
+def written_before(folder: Path, job: str) -> set[str]:
     path = folder / MANIFEST
     if not path.is_file():
         return set()

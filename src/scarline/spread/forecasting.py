@@ -88,7 +88,7 @@ def forecast(
         fires=sorted(fires, key=lambda fire: -fire.new_ground_ha),
         satellites=reporting_satellites(situation.reports, issue_time),
         detections=ledger.counts(),
-        notices=notices_for(situation, ledger.skipped_files)
+        notices=notices_for(situation, ledger.skipped_files, len(situation.fires) - len(wanted))
         + layer_notices(layers, network, [fire.map for fire in fires], issue_time),
         model=network.card,
         situation=situation,
@@ -100,23 +100,22 @@ def forecast_fires(
 ) -> list[Fire]:
     if not wanted:
         return []
+    failures: dict[str, InputError] = {}
     if model.reads_daily_maps:
         from scarline.spread.daily.mapping import map_from_days
 
         maps: list[FireMap] = []
         for fire in wanted:
             progress("Forecasting", len(maps), len(wanted))
-            maps.append(map_from_days(situation, fire, model, layers))
+            maps.append(map_from_days(situation, fire, model, layers, failures))
     else:
         mapper = Mapper(situation, wanted, model, layers)
-        maps = map_in_threads(mapper, wanted, progress, "Forecasting")
-        for layer in set(layers.given) - {name for each in maps for name in each.layers}:
-            if layer == "dem" and mapper.dem_errors:
-                raise mapper.dem_errors[0]
-            raise InputError(
-                f"{getattr(layers, layer)} has no values at any of the fires, such as the one at latitude "
-                f"{wanted[0].latitude:.2f}, longitude {wanted[0].longitude:.2f}. Give one that covers them."
-            )
+        maps, failures = map_in_threads(mapper, wanted, progress, "Forecasting"), mapper.failures
+    for layer in set(layers.given) - {name for each in maps for name in each.layers}:
+        raise next(iter(failures.values()), None) or InputError(
+            f"{getattr(layers, layer)} has no values at any of the fires, such as the one at latitude "
+            f"{wanted[0].latitude:.2f}, longitude {wanted[0].longitude:.2f}. Give one that covers them."
+        )
     fires, names = [], Counter[str]()
     for fire, fire_map in zip(wanted, maps, strict=True):
         name = place_name(fire.latitude, fire.longitude)

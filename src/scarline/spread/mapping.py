@@ -16,9 +16,10 @@ from scarline.spread.situation import ActiveFire, Situation
 from scarline.spread.steering import layers_in, steer, steering_terms
 from scarline.spread.surroundings import Layers, coming_wind, fire_grid, heights
 
-REACH_CELLS = 48  # 18 km, about as far as the network can see
-# Most fires are tiny, so a shorter reach is tried first for those with fewer detections than this.
-SHORTER_REACHES = {19: 6, 31: 30}
+# Reaches in cells, tried in turn until one cuts nothing off; each for fires of fewer detections than this.
+REACHES = {19: 6, 31: 30, 48: np.inf, 80: np.inf}
+# Training patches reach about 10 km. Beyond that the network cannot tell distance, and gives a flat floor.
+LEARNED_CELLS, DECAY_CELLS = 27, 11
 NEGLIGIBLE = 0.005
 TILE_CELLS, HALO_CELLS = 384, 80  # the halo covers the network's reach and that of its inputs
 
@@ -38,15 +39,15 @@ class Mapper:
         self.context = model.select(describe_fires(situation, delivered))
         self.wind = coming_wind(layers, situation, fires) if layers.weather else None
         layers.open()
-        self.dem_errors: list[InputError] = []
+        self.failures: dict[str, InputError] = {}
 
     def __call__(self, fire: ActiveFire) -> FireMap:
-        for reach, detections in SHORTER_REACHES.items():
-            if (self.situation.age_h[fire.front] < 24).sum() < detections:
-                fire_map, cut_short = self.within(reach, fire)
-                if not cut_short:
-                    return fire_map
-        return self.within(REACH_CELLS, fire)[0]
+        detections = (self.situation.age_h[fire.front] < 24).sum()
+        for reach in [reach for reach, most in REACHES.items() if detections < most]:
+            fire_map, cut_short = self.within(reach, fire)
+            if not cut_short:
+                break
+        return fire_map
 
     def within(self, reach: int, fire: ActiveFire, steered: bool = True) -> tuple[FireMap, bool]:
         """Map `reach` cells around a fire, and say whether that cut off anything that matters."""
@@ -66,6 +67,7 @@ class Mapper:
                 own[kept], burned[kept] = drawing.own_distance[core], drawing.burned[core]
                 lead[kept] = (drawing.other_distance - drawing.own_distance)[core]
 
+        probability *= np.exp(-np.maximum(own - LEARNED_CELLS, 0) / DECAY_CELLS)
         transform = Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
         terms = self.terms(fire, transform, burned) if steered and self.covers(fire) else {}
         probability = steer(probability, terms, self.model.card["steering"]) * toward_neighbours(
@@ -91,7 +93,7 @@ class Mapper:
             try:
                 ground = heights(self.layers, fire_grid(fire, transform, burned.shape))
             except InputError as error:  # raised by the caller if no fire has heights
-                self.dem_errors.append(error)
+                self.failures.setdefault("dem", error)
         return steering_terms(self.situation, fire, transform, burned, self.wind, ground)
 
 

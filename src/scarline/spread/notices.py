@@ -31,9 +31,11 @@ class Notice:
     message: str
 
 
-def notices_for(situation: Situation, skipped_files: list[str]) -> list[Notice]:
+def notices_for(situation: Situation, skipped_files: list[str], outside_box: int) -> list[Notice]:
     found = {
         "expired": _expired(situation.history.as_of),
+        "future": _future(situation.history.as_of),
+        "outside_box": outside_box and f"Active fires outside the box, and not forecast: {outside_box:,}.",
         "old_data": _old_data(situation),
         "gap": _missed_passes(situation),
         "missing_days": _missing_days(situation),
@@ -43,7 +45,7 @@ def notices_for(situation: Situation, skipped_files: list[str]) -> list[Notice]:
         "sensor": _sensor(situation),
         "skipped_files": skipped_files and f"These files hold no detections: {', '.join(skipped_files)}.",
     }
-    return [Notice(kind, message) for kind, message in found.items() if message]
+    return [Notice(kind, str(message)) for kind, message in found.items() if message]
 
 
 def layer_notices(layers: Layers, model: Model, maps: list[FireMap], as_of: pd.Timestamp) -> list[Notice]:
@@ -68,6 +70,12 @@ def _expired(as_of: pd.Timestamp) -> str | None:
     if end > pd.Timestamp.now("UTC"):
         return None
     return f"This forecast has expired: its 24 hours already passed, at {end:%Y-%m-%d %H:%M} UTC."
+
+
+def _future(as_of: pd.Timestamp) -> str | None:
+    if as_of < pd.Timestamp.now("UTC") + DAY:
+        return None
+    return "By the clock, the issue time is in the future. Check it, and the input for a mistyped date."
 
 
 def _old_data(situation: Situation) -> str | None:

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from scarline.spread.channels import CELL_M, Footprints, first_cell, to_cells
 from scarline.spread.situation import ActiveFire, Situation
 
-REACH_CELLS = 48
+REACH_CELLS = 80
 FAR_CELLS = 6
 TYPICAL_WIND = 2.5  # m/s; the network has learned what fires do in a usual wind
 STRONGEST_WIND, STEEPEST = 12.0, 0.6  # the terms are linear, and are not extrapolated past these
@@ -50,7 +50,8 @@ def steering_terms(
     front = prints.total(layer, 1, recency)[0].astype(float)
     damping = 1 / np.sqrt(1 + front)  # several satellites' reports of one spot are not several fires
 
-    south, east = np.mgrid[-REACH_CELLS : REACH_CELLS + 1, -REACH_CELLS : REACH_CELLS + 1]
+    reach = min(REACH_CELLS, max(burned.shape))
+    south, east = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     distance = np.maximum(np.hypot(east, south), 0.5)
     nearness = (1 + distance / 3) ** -4.0
     total = fftconvolve(front * damping, nearness, "same") + 1e-9

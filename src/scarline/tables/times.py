@@ -38,7 +38,9 @@ def read_times(
         return _timestamps(table, clock, order)  # some exports put the whole timestamp here
     for row, value in unread.items():
         table.fail(row, f"{clock} is {value[:40]!r}, not a time of day. Write it like 0130 or 01:30.")
-    return _timestamps(table, date, order).floor("D") + pd.to_timedelta(seconds.to_numpy(), "s").take(codes)
+    return _timestamps(table, date, order, as_written=True).floor("D") + pd.to_timedelta(
+        seconds.to_numpy(), "s"
+    ).take(codes)
 
 
 def _seconds_of_day(text: str) -> float:
@@ -55,11 +57,15 @@ def _seconds_of_day(text: str) -> float:
     return hour * 3600 + minute * 60 + second if hour < 24 and minute < 60 else np.nan
 
 
-def _timestamps(table: Table, column: Hashable, order: DateOrder | None) -> pd.DatetimeIndex:
+def _timestamps(
+    table: Table, column: Hashable, order: DateOrder | None, as_written: bool = False
+) -> pd.DatetimeIndex:
     if pd.api.types.is_datetime64_any_dtype(table.rows[column]):
         return pd.DatetimeIndex(pd.to_datetime(table.rows[column], utc=True)).as_unit("us")
     codes, written = table.text(column)
     text = _year_first(table, column, written, order)
+    if as_written:  # a date saved as local midnight must not slip to the day before
+        text = text.str.replace(r"[T ]00:00[:.0]*[-+]\d\d:?\d*$", "", regex=True)
     number = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     text = text.mask(number.between(19_000_101, 21_001_231), text.str[:8])
     times = pd.to_datetime(text.where(text.str.len() >= 8), format="ISO8601", utc=True, errors="coerce")
@@ -89,6 +95,16 @@ def _year_first(table: Table, column: Hashable, text: pd.Series, order: DateOrde
     first, second, year = (parts[name].astype(int) for name in ("first", "second", "year"))
     if order not in (None, "day-first", "month-first"):
         raise InputError(f"The date order is {order!r}. Use 'day-first' or 'month-first'.")
+    if (
+        order is None
+        and (year < 100).all()
+        and ((parts["mark"] == "-").all() or year.nunique() > first.nunique() + 1)
+    ):
+        table.fail(
+            parts.index[0],
+            f"the date {text[parts.index[0]]!r} is ambiguous: it may begin or end with the year. "
+            "Write dates like 2024-01-31, or if the year is last, give --date-order.",
+        )
     if (first > 12).any() != (second > 12).any():
         order = "day-first" if (first > 12).any() else "month-first"
     elif (first > 12).any():

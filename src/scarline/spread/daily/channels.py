@@ -60,7 +60,29 @@ def land_cover(layers: Layers, grid: GeoBox) -> xr.DataArray:
     return read_land_cover(layers.land_cover, grid, nearest=layers.nearest, notify=layers.notify)
 
 
-def read_channels(
+def channels_or_gaps(
+    layers: Layers,
+    days: Days,
+    names: Sequence[str],
+    classes: Sequence[int],
+    cover: dict[str, float],
+    failures: dict[str, InputError],
+) -> Iterator[tuple[str, np.ndarray]]:
+    """A layer that misses this fire is unobserved. `cover` gets the share known where it burned."""
+    scar = days.burning.any(axis=0) | ~days.burning.any()
+    for name in names:
+        try:
+            found = dict(_read_channels(layers, days, [name], classes))
+            if name not in ("aspect", "wind_direction"):  # level ground and calm air have none
+                cover[name] = round(float(np.isfinite(next(iter(found.values()))[..., scar]).mean()), 3)
+        except InputError as error:
+            failures.setdefault(name, error)
+            cover[name] = 0
+            found = dict.fromkeys(expand([name], classes)[1:], np.full(scar.shape, np.nan, np.float32))
+        yield from found.items()
+
+
+def _read_channels(
     layers: Layers, days: Days, names: Sequence[str], classes: Sequence[int]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each channel but the fire, by day unless it is fixed. NaN is unobserved."""

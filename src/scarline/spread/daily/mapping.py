@@ -7,8 +7,9 @@ from affine import Affine
 from scarline.detections import sphere
 from scarline.detections.burn_maps import burn_maps
 from scarline.detections.history import HISTORY_DAYS
+from scarline.errors import InputError
 from scarline.spread.channels import CELL_M, to_cells
-from scarline.spread.daily.channels import Days, read_channels
+from scarline.spread.daily.channels import LAYER_OF, Days, channels_or_gaps
 from scarline.spread.daily.patches import NEAR_M, SIDE, blend, corners_touching, window
 from scarline.spread.fire_map import FADE_M, FireMap, check_size, toward_neighbours, toward_rim
 from scarline.spread.model import Model
@@ -18,7 +19,9 @@ from scarline.spread.surroundings import Layers, fire_grid
 RIM_M = NEAR_M + 2 * FADE_M
 
 
-def map_from_days(situation: Situation, fire: ActiveFire, model: Model, layers: Layers) -> FireMap:
+def map_from_days(
+    situation: Situation, fire: ActiveFire, model: Model, layers: Layers, failures: dict[str, InputError]
+) -> FireMap:
     """Each of the model's days is 24 hours, counted back from the issue time."""
     card = model.card
     cell_m, steps = card["cell_m"], card["time_steps"]
@@ -41,7 +44,14 @@ def map_from_days(situation: Situation, fire: ActiveFire, model: Model, layers: 
     burning = np.stack([each for each, _ in maps])
     edges = pd.date_range(end=situation.history.as_of, periods=steps + 1)
     days = Days(fire_grid(fire, transform, (height, width)), edges, burning)
-    channels = dict(read_channels(layers, days, card["variables"], card["land_cover_classes"]), fire=burning)
+    cover: dict[str, float] = {}
+    names, classes = card["variables"], card["land_cover_classes"]
+    channels = dict(channels_or_gaps(layers, days, names, classes, cover, failures), fire=burning)
+    for name in [name for name, share in cover.items() if 0 < share < 0.95]:
+        layers.notify(
+            f"{name} is missing for part of the last {steps} days or of a fire; its mean stands in."
+        )
+    used = tuple(name for name in card["layers"] if all(v for n, v in cover.items() if LAYER_OF[n] == name))
 
     centres = np.moveaxis(np.indices((height, width))[::-1] + 0.5, 0, -1)
     to_own, to_other, to_any = (
@@ -57,4 +67,4 @@ def map_from_days(situation: Situation, fire: ActiveFire, model: Model, layers: 
         patches[each] = model.session.run(None, {"frames": frames})[0][0, 0]
     lead_m = to_other - to_own
     probability = blend((height, width), patches) * toward_neighbours(lead_m) * toward_rim(to_own, RIM_M)
-    return FireMap(probability.astype(np.float32), lead_m, to_any <= CELL_M, transform, tuple(card["layers"]))
+    return FireMap(probability.astype(np.float32), lead_m, to_any <= CELL_M, transform, used)

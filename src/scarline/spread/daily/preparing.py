@@ -2,18 +2,19 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from scarline.detections.archives import Archive, read_archives
 from scarline.errors import InputError
 from scarline.layers.land_cover import codes_in
 from scarline.progress import Progress, silent
 from scarline.report.folder import output_folder, write_json
-from scarline.spread.daily.channels import LAYER_OF, Days, available, expand, land_cover, read_channels
+from scarline.spread.daily.channels import LAYER_OF, Days, available, channels_or_gaps, expand, land_cover
 from scarline.spread.daily.export import ProgressionExport
 from scarline.spread.daily.progressions import Progression, from_detections, from_perimeters
 from scarline.spread.daily.store import FORMAT_VERSION, write_about, write_fire
@@ -30,6 +31,7 @@ def prepare(
     channels: Sequence[str] | None = None,
     cell_m: float = 150,
     rate_m: float | None = None,
+    columns: Mapping[str, str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write the fires' daily maps and channels, their progression and a page to `out`; return the summary."""
@@ -37,15 +39,16 @@ def prepare(
         raise InputError("--spread-rate applies to detections, not to perimeters. Leave it out.")
 
     def each_fire() -> Iterator[Progression]:
+        fires: Iterator[Progression]
+        if perimeters:
+            fires = (fire for path in paths for fire in from_perimeters(path, cell_m, layers))
+        else:
+            fires = _each_once(read_archives(paths, columns, layers.date_order), cell_m, rate_m)
         seen = Counter[str]()
-        for done, path in enumerate(paths):
-            progress("Preparing", done, len(paths))
-            fires = (
-                from_perimeters(path, cell_m, layers) if perimeters else from_detections(path, cell_m, rate_m)
-            )
-            for fire in fires:
-                seen[fire.name] += 1
-                yield fire if seen[fire.name] == 1 else replace(fire, name=f"{fire.name}_{seen[fire.name]}")
+        for fire in fires:
+            progress(f"Preparing {fire.name}", seen.total(), max(len(paths), seen.total() + 1))
+            seen[fire.name] += 1
+            yield fire if seen[fire.name] == 1 else replace(fire, name=f"{fire.name}_{seen[fire.name]}")
 
     classes = _classes(layers, each_fire()) if layers.land_cover else []
     names: list[str] | None = None
@@ -59,8 +62,9 @@ def prepare(
             own = layers.for_fire(fire.name)
             names = _chosen(own, channels) if names is None else names
             cover: dict[str, float] = {}
-            write_fire(fresh, fire, _channels_or_gaps(own, fire, names, classes, cover, failures))
-            digest.update(np.packbits(fire.burning).tobytes())
+            days = Days(fire.grid, fire.edges, fire.burning)
+            write_fire(fresh, fire, channels_or_gaps(own, days, names, classes, cover, failures))
+            digest.update(fire.name.encode() + fire.observed.tobytes() + np.packbits(fire.burning).tobytes())
             described.append(_describe(fire) | {"cover": cover})
             export.add(fire)
         if names is None:
@@ -89,6 +93,20 @@ def prepare(
     return summary
 
 
+def _each_once(archives: Iterator[Archive], cell_m: float, rate_m: float | None) -> Iterator[Progression]:
+    """One fire from two records could land in both the training and the test fold."""
+    earlier: list[Archive] = []
+    for archive in archives:
+        for other in earlier:
+            if archive.without(other).rows["held_out"].any():
+                raise InputError(
+                    f"{other.name} and {archive.name} hold fires of the same place and time. "
+                    "Put their files in one folder, or leave one out."
+                )
+        earlier.append(archive)
+        yield from from_detections(archive, cell_m, rate_m)
+
+
 def _chosen(layers: Layers, wanted: Sequence[str] | None) -> list[str]:
     held = available(layers)
     for name in set(wanted or []) - {"fire", *held}:
@@ -104,28 +122,6 @@ def _chosen(layers: Layers, wanted: Sequence[str] | None) -> list[str]:
 def _classes(layers: Layers, fires: Iterator[Progression]) -> list[int]:
     codes = where_possible(lambda fire: codes_in(land_cover(layers.for_fire(fire.name), fire.grid)), fires)
     return sorted({code for each in codes for code in each or []})
-
-
-def _channels_or_gaps(
-    layers: Layers,
-    fire: Progression,
-    names: list[str],
-    classes: list[int],
-    cover: dict[str, float],
-    failures: dict[str, InputError],
-) -> Iterator[tuple[str, np.ndarray]]:
-    """A layer that misses this fire is stored as unobserved. `cover` gets the share known where it burned."""
-    days, scar = Days(fire.grid, fire.edges, fire.burning), fire.burning.any(axis=0)
-    for name in names:
-        try:
-            found = dict(read_channels(layers, days, [name], classes))
-            if name not in ("aspect", "wind_direction"):  # level ground and calm air have none
-                cover[name] = round(float(np.isfinite(next(iter(found.values()))[..., scar]).mean()), 3)
-        except InputError as error:
-            failures.setdefault(name, error)
-            cover[name] = 0
-            found = dict.fromkeys(expand([name], classes)[1:], np.full(scar.shape, np.nan, np.float32))
-        yield from found.items()
 
 
 def _describe(fire: Progression) -> dict[str, Any]:

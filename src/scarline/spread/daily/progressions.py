@@ -11,7 +11,7 @@ import shapely
 from odc.geo.geobox import GeoBox
 from rasterio.features import geometry_mask
 
-from scarline.detections.archives import read_archive
+from scarline.detections.archives import Archive
 from scarline.detections.burn_maps import burn_maps
 from scarline.detections.fires import track_fires
 from scarline.detections.history import DAY
@@ -53,9 +53,9 @@ class Progression:
         return (midnights - self.longitude / 15 * HOUR).round("min")
 
 
-def from_detections(path: Path, cell_m: float, rate_m: float | None) -> Iterator[Progression]:
+def from_detections(archive: Archive, cell_m: float, rate_m: float | None) -> Iterator[Progression]:
     """The fires that were seen on at least three days."""
-    archive = read_archive(path)
+    archive.require_whole_area()
     rows = archive.rows[~archive.rows["fixed"]]
     if rows.empty:
         return
@@ -85,6 +85,8 @@ def from_detections(path: Path, cell_m: float, rate_m: float | None) -> Iterator
 def from_perimeters(path: Path, cell_m: float, layers: Layers) -> Iterator[Progression]:
     """One fire's dated perimeters. A day's map is the ground that its perimeter adds."""
     vectors = open_vectors(path)
+    if vectors.points is not None:
+        raise InputError(f"{path} is a table of points, not perimeters. Leave out --perimeters.")
     source = f"/vsigzip/{path}" if path.suffix.lower() == ".gz" else path
     meta, _, encoded, values = pyogrio.raw.read(
         source, layer=vectors.layer, force_2d=True, datetime_as_string=True
@@ -93,11 +95,10 @@ def from_perimeters(path: Path, cell_m: float, layers: Layers) -> Iterator[Progr
     column = next((name for name in DATE_COLUMNS if name in rows), None)
     if column is None:
         raise InputError(f"{path} has no date for its perimeters. Add a field named date.")
-    day = (
-        read_times(Table(str(path), rows, "feature"), column, order=layers.date_order)
-        .floor("D")
-        .tz_localize(None)
-    )
+    times = read_times(Table(str(path), rows, "feature"), column, order=layers.date_order).tz_localize(None)
+    if (times.dropna() != times.dropna().floor("D")).any():  # bare dates are local already
+        times += near_longitude(vectors.extent()[0], 0) / 15 * HOUR
+    day = times.floor("D")
     shapes = shapely.make_valid(shapely.from_wkb(encoded, on_invalid="fix"))
     usable = day.notna() & (shapely.area(shapes) > 0)
     if "cutbywindow" in rows:

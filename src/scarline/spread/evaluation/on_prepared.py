@@ -15,7 +15,7 @@ from scarline.spread.daily.folds import Sample, all_samples, scored_cells, split
 from scarline.spread.daily.patches import Corner, blend, window
 from scarline.spread.daily.store import Store
 from scarline.spread.evaluation.result import FIXED_THRESHOLD, Evaluation, overlap_notice
-from scarline.spread.evaluation.scenes import Record, Scene, baselines, group_of
+from scarline.spread.evaluation.scenes import Record, Scene, baselines
 from scarline.spread.model import Model, load_model
 from scarline.spread.provenance import shares_ground
 from scarline.spread.training.building import Settings, build_model
@@ -110,7 +110,6 @@ def _score(
     progress: Progress,
 ) -> Record:
     record, predictors = Record(headline), {name: RunPredictor.of(model) for name, model in models.items()}
-    fire_counts = {fold: len({sample.fire for sample in samples}) for fold, samples in folds.items()}
     stretches: dict[tuple[str, int], dict[tuple[int, str], list[Corner]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -124,8 +123,7 @@ def _score(
             for name, model in models.items()
         }
         for (day, fold), corners in sorted(wanted.items()):
-            group = group_of(fire, day, fire_counts[fold])
-            scene = _scene(store, fire, day, fold, group, corners, protocol)
+            scene = _scene(store, fire, day, fold, corners, protocol)
             patches = {
                 name: {corner: each[day, corner] for corner in corners} for name, each in predicted.items()
             }
@@ -161,9 +159,7 @@ def _predict(
     return result
 
 
-def _scene(
-    store: Store, fire: str, day: int, fold: str, group: str, corners: list[Corner], protocol: str
-) -> Scene:
+def _scene(store: Store, fire: str, day: int, fold: str, corners: list[Corner], protocol: str) -> Scene:
     seen, windows = store.map(fire, "fire", day) > 0, list(map(window, corners))
     cells = np.zeros_like(seen) if protocol == "paper" else scored_cells(store, fire, day)
     for each in windows * (protocol == "paper"):
@@ -187,7 +183,6 @@ def _scene(
         fold,
         fire,
         f"{date:%Y-%m-%d}",
-        group,
         cell_m,
         seen,
         ~burned,

@@ -1,24 +1,23 @@
 """Issue a forecast on each day of a detections file, and score it against the next day's detections."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from affine import Affine
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
-from scarline.detections.archives import Archive, read_archive
+from scarline.detections.archives import Archive
 from scarline.detections.fires import track_fires
 from scarline.detections.history import DAY, HISTORY_DAYS, history_at
-from scarline.detections.overpasses import HOUR
+from scarline.detections.overpasses import HOUR, reported
 from scarline.detections.reading import Ledger
 from scarline.errors import InputError
 from scarline.progress import Progress, silent
 from scarline.spread.channels import CELL_M, Footprints, first_cell, to_cells
 from scarline.spread.evaluation.result import FIXED_THRESHOLD, Evaluation, overlap_notice
-from scarline.spread.evaluation.scenes import Record, Scene, baselines, group_of
+from scarline.spread.evaluation.scenes import Record, Scene, baselines
 from scarline.spread.fire_map import FireMap
 from scarline.spread.forecasting import forecast_fires
 from scarline.spread.model import Model
@@ -40,7 +39,11 @@ class Replay:
 
 
 def replay(
-    paths: list[Path], models: Mapping[str, Model], layers: Layers, settings: Replay, progress: Progress
+    archives: Iterable[Archive],
+    models: Mapping[str, Model],
+    layers: Layers,
+    settings: Replay,
+    progress: Progress,
 ) -> Evaluation:
     if settings.min_wind and not layers.weather:
         raise InputError("--min-wind needs --weather.")
@@ -52,11 +55,10 @@ def replay(
     ]
     runs |= {plain: (models[name], Layers()) for name, plain in pairs}
 
-    record, places, failures = Record("test"), [], []
-    for archive in map(read_archive, paths):
+    record, places, failures, incomplete = Record("test"), [], [], 0
+    for archive in archives:
         times = list(_issue_times(archive, settings))
         tracks = _tracks(archive)
-        fire_count = (tracks[~archive.rows["fixed"]].value_counts() >= settings.min_detections).sum()
         for done, as_of in enumerate(times):
             progress(f"Replaying {archive.name}", done, len(times))
             known = archive.between(as_of - HISTORY_DAYS * DAY, as_of)
@@ -70,11 +72,11 @@ def replay(
                 failures.append(error)
                 continue
             future = archive.between(as_of, as_of + DAY)
+            incomplete += bool(fires) and _lacks_passes(archive, situation, future)
             for index, fire in enumerate(fires):
                 track = f"{archive.name}/{tracks[situation.history.wildfire.index[fire.front[-1]]]}"
-                group = group_of(track, done, fire_count)
                 maps = {name: each[index].map for name, each in forecasts.items()}
-                record.add(*_scene(situation, fire, future[~future["fixed"]], maps, track, group))
+                record.add(*_scene(situation, fire, future[~future["fixed"]], maps, track))
                 places.append((fire.latitude, fire.longitude, as_of))
     if not places:
         raise (
@@ -90,6 +92,10 @@ def replay(
     notices = [
         overlap_notice(name) for name, m in models.items() if shares_ground(m.card["trained_on"], tested)
     ]
+    if incomplete:
+        notices.append(
+            f"On {incomplete} days the record may lack an overpass, so too little fire was observed."
+        )
     if failures:
         notices.append(f"{len(failures)} days are left out, because a layer does not cover them.")
     if layers.weather and pairs:
@@ -98,8 +104,8 @@ def replay(
         )
     windy = f" and a coming wind of {settings.min_wind:g} m/s or more" if settings.min_wind else ""
     method = (
-        f"A forecast was issued at {settings.hour:g}:00 local solar time each day, and scored within 15 km "
-        f"of every fire with {settings.min_detections} or more detections in the last 24 hours{windy}. A "
+        f"A forecast was issued at {settings.hour:g}:00 mid-region solar time each day, and scored 15 km "
+        f"around every fire with {settings.min_detections} or more detections in the last 24 hours{windy}. A "
         "cell burned if fire was detected within 375 m in the next 24 hours. The threshold is "
         f"{FIXED_THRESHOLD}, and a patch is one fire on one day."
     )
@@ -107,8 +113,7 @@ def replay(
 
 
 def _issue_times(archive: Archive, settings: Replay) -> Iterator[pd.Timestamp]:
-    if archive.windows is not None:
-        raise InputError(f"{archive.name} covers only small windows, outside which nothing can be scored.")
+    archive.require_whole_area()
     first = archive.rows["longitude"].iloc[0]
     longitude = first + ((archive.rows["longitude"] - first + 180) % 360 - 180).median()
     offset = round(settings.hour - longitude / 15) * HOUR
@@ -121,6 +126,14 @@ def _issue_times(archive: Archive, settings: Replay) -> Iterator[pd.Timestamp]:
             and day + offset + DAY <= archive.complete_until.max()
         ):
             yield day + offset
+
+
+def _lacks_passes(archive: Archive, situation: Situation, future: pd.DataFrame) -> bool:
+    looks, as_of = situation.looks, situation.history.as_of
+    known = archive.is_complete(as_of + pd.to_timedelta(looks.hours.round(3), "h")) | reported(
+        looks, future, as_of
+    )
+    return bool((~known & (looks.hours > 0)).any())
 
 
 def _tracks(archive: Archive) -> pd.Series:
@@ -143,7 +156,6 @@ def _scene(
     future: pd.DataFrame,
     maps: Mapping[str, FireMap],
     track: str,
-    group: str,
 ) -> tuple[Scene, dict[str, np.ndarray]]:
     rows = situation.around(fire, 2 * SCORED_CELLS * CELL_M)
     position = to_cells(fire, situation.latitude[rows], situation.longitude[rows])
@@ -171,7 +183,7 @@ def _scene(
     recent = 0.75 * covered(age_h < 12) + 0.25 * covered((age_h >= 12) & (age_h < 24))
     whole = (slice(None), slice(None))
     date = f"{situation.history.as_of:%Y-%m-%d}"
-    scene = Scene("test", track, date, group, CELL_M, seen, ~prints.covered(), cells, [whole])
+    scene = Scene("test", track, date, CELL_M, seen, ~prints.covered(), cells, [whole])
     return scene, {name: sampled(each) for name, each in maps.items()} | baselines(
         covered(age_h < 24), recent, CELL_M
     )

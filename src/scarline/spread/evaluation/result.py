@@ -40,7 +40,7 @@ class Evaluation:
             {"model": name, "over": other, **gain(tallies[name][headline], tallies[other][headline])}
             for name, other in [*((name, BLUR) for name in self.models), *self.comparisons]
         ]
-        by_days = not set(tallies[BLUR][headline].groups) <= self.record.extent[headline]["fires"]
+        by_days = not tallies[BLUR][headline].resamples_fires
         return {
             "format_version": SUMMARY_VERSION,
             "protocol": self.protocol,

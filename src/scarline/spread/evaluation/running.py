@@ -1,9 +1,10 @@
 """Choose the evaluation that suits the data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from scarline.detections.archives import read_archives
 from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.spread.daily.store import Store, is_store
@@ -23,6 +24,7 @@ def evaluate(
     protocol: str | None,
     sweep_steps: int | None,
     replay_settings: dict[str, Any],
+    columns: Mapping[str, str],
     progress: Progress,
 ) -> Evaluation:
     stems = [BLUR, PERSISTENCE, *(path.stem for path in model_paths)]
@@ -39,7 +41,13 @@ def evaluate(
             for n in ("start", "end")
             if n in replay_settings
         }
-        return replay(list(data), models, layers, Replay(**replay_settings | days), progress)
+        return replay(
+            read_archives(data, columns, layers.date_order),
+            models,
+            layers,
+            Replay(**replay_settings | days),
+            progress,
+        )
 
     for name in [*layers.given, *replay_settings]:
         raise InputError(f"--{name.replace('_', '-')} does not apply to prepared data. Leave it out.")

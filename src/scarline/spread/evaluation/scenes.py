@@ -1,5 +1,6 @@
 """One fire on one day, what each model said of it, and the running record of them all."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,6 @@ from scarline.spread.evaluation.scores import Tally, by_threshold, measures, num
 
 PERSISTENCE, BLUR = "persistence", "blur"
 BLUR_M = (400.0, 1_500.0)
-FEWEST_FIRES = 3
 BLOCK_DAYS = 3
 PICTURES = 3
 FEWEST_CELLS_TO_SHOW = 10
@@ -24,8 +24,6 @@ class Scene:
     fold: str
     fire: str
     date: str
-    group: str
-    """What is resampled as a whole."""
     cell_m: float
     seen: np.ndarray
     new: np.ndarray
@@ -36,15 +34,15 @@ class Scene:
     overlapping: bool = False
     """Pool the patches as they are, as the paper does, and not the cells of the blended map."""
 
+    @property
+    def group(self) -> tuple[str, int]:
+        return self.fire, datetime.date.fromisoformat(self.date).toordinal() // BLOCK_DAYS
+
 
 def baselines(last_day: np.ndarray, recent: np.ndarray, cell_m: float) -> dict[str, np.ndarray]:
     """`recent` is the fire of the last days from 0 to 1, the newest weighted most."""
     close, wide = (gaussian_filter(recent.astype(np.float32), metres / cell_m) for metres in BLUR_M)
     return {PERSISTENCE: last_day.astype(np.float32), BLUR: 0.7 * close + 0.3 * wide}
-
-
-def group_of(fire: str, day: int, fires_in_fold: int) -> str:
-    return fire if fires_in_fold >= FEWEST_FIRES else f"{fire}/{day // BLOCK_DAYS}"
 
 
 class Record:

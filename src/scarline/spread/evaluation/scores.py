@@ -57,14 +57,16 @@ def by_threshold(probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
 class Tally:
     """One model's record on one fold."""
 
-    groups: dict[str, np.ndarray] = field(
+    groups: dict[tuple[str, int], np.ndarray] = field(
         default_factory=lambda: defaultdict(lambda: np.zeros((2, 2, len(EDGES))))
     )
-    """For each fire or block of days: old or new ground, unburned or burned, and the bin."""
+    """For each fire and block of days: old or new ground, unburned or burned, and the bin."""
     expected: np.ndarray = field(default_factory=lambda: np.zeros(len(EDGES)))
     patches: list[np.ndarray] = field(default_factory=list)
 
-    def add_cells(self, group: str, probability: np.ndarray, seen: np.ndarray, new: np.ndarray) -> None:
+    def add_cells(
+        self, group: tuple[str, int], probability: np.ndarray, seen: np.ndarray, new: np.ndarray
+    ) -> None:
         bins = _bins(EDGES, probability.ravel())
         index = (2 * new.ravel() + seen.ravel()) * len(EDGES) + bins
         self.groups[group] += np.bincount(index, minlength=4 * len(EDGES)).reshape(2, 2, -1)
@@ -75,7 +77,17 @@ class Tally:
 
     @property
     def counts(self) -> np.ndarray:
-        return np.array([self.groups[name] for name in sorted(self.groups)])
+        """One entry for each unit that is resampled."""
+        units: dict[object, np.ndarray] = {}
+        by_fire = self.resamples_fires
+        for group, counts in sorted(self.groups.items()):
+            unit = group[0] if by_fire else group
+            units[unit] = units.get(unit, 0) + counts
+        return np.array(list(units.values()))
+
+    @property
+    def resamples_fires(self) -> bool:
+        return len({fire for fire, _ in self.groups}) >= FEWEST_GROUPS
 
     def sweep(self) -> dict[str, np.ndarray]:
         pooled = measures(self.counts.sum(axis=(0, 1)))

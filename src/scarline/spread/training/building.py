@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from scarline.detections.archives import Archive, read_archive
+from scarline.detections.archives import Archive, read_archives
 from scarline.errors import InputError
 from scarline.progress import Progress, silent
 from scarline.report.folder import output_file
@@ -22,7 +22,8 @@ from scarline.spread.training.daily import train_on_days
 from scarline.spread.training.ensemble import Task, train_ensemble
 from scarline.spread.training.export import read_onnx, with_card
 from scarline.spread.training.loop import Checkpoint, Recipe
-from scarline.spread.training.steering_fit import fit_steering
+from scarline.spread.training.steering_fit import fit_steering, issues_covered
+from scarline.tables import DateOrder
 
 FROM_SCRATCH = Recipe(steps=14_000, batch=32, learning_rate=3e-3)
 FINE_TUNING = Recipe(steps=1_500, batch=32, learning_rate=3e-4)
@@ -48,6 +49,9 @@ class Settings:
     validation: float | None = None
     members: int | None = None
     seed: int = 0
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    date_order: DateOrder | None = None
 
     def recipe(self, usual: Recipe) -> Recipe:
         given = {name: getattr(self, name) for name in ("steps", "batch", "learning_rate")}
@@ -136,24 +140,25 @@ def _from_detections(
     if not paths:
         raise InputError("Every folder is held out, which leaves nothing to learn from. Add others.")
     progress("Reading detections", 0, 1)
-    archives, held = (
-        [read_archive(path) for path in paths],
-        [read_archive(path) for path in settings.hold_out],
-    )
+    archives = list(read_archives(paths, settings.columns, settings.date_order))
+    held = list(read_archives(settings.hold_out, settings.columns, settings.date_order))
     for other in held:
         archives = [archive.without(other) for archive in archives]
-    sources = [Layers(weather=path) for path in settings.weather] + [
-        Layers(dem=path) for path in settings.dem
-    ]
+    plain = Layers(units=settings.units, date_order=settings.date_order)
+    sources = [replace(plain, weather=path) for path in settings.weather]
+    sources += [replace(plain, dem=path) for path in settings.dem]
     for source in sources:
-        source.open()  # before the hours of training
+        issues_covered(archives, source)  # refuses a useless file before the long training
 
     recipe = settings.recipe(FINE_TUNING if start else FROM_SCRATCH)
     described = [_describe(archive) for archive in archives]
     if recipe.steps:
         share = VALIDATION_SHARE if settings.validation is None else settings.validation
         members = len(start.card["runs"]) if start else settings.members or 2
-        checkpoints = [_checkpoint(out, index, described, asdict(settings)) for index in range(members)]
+        checkpoints = [
+            _checkpoint(out, index, described, asdict(replace(settings, weather=(), dem=())))
+            for index in range(members)
+        ]
         tasks = [
             Task(archives, recipe, share, settings.seed, index, start.path if start else None, checkpoint)
             for index, checkpoint in enumerate(checkpoints)

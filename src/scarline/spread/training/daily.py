@@ -96,7 +96,7 @@ def check_fits(model: Model, store: Store) -> None:
 
 
 class RunPredictor:
-    """Predicts consecutive days of one patch. PyTorch, unlike ONNX Runtime, can use bfloat16 on a processor."""
+    """Predicts consecutive days of one patch. Unlike ONNX Runtime, PyTorch has bfloat16 on a processor."""
 
     def __init__(self, network: nn.Module) -> None:
         self.device = best_device()

@@ -36,19 +36,13 @@ def fit_steering(
     weights: dict[str, float] = {}
     evidence = {}
     for layer, names in TERMS.items():
-        samples = []
+        samples: list[np.ndarray] = []
         for layers in [source for source in sources if layer in source.given]:
-            issues = [(archive, time) for archive in archives for time in _issue_times(archive, layers)]
-            found = []
+            issues = issues_covered(archives, layers)
             for done, (archive, as_of) in enumerate(issues):
                 progress(f"Replaying with --{layer}", done, len(issues))
-                found += list(_samples(model, archive, as_of, layers, names))
-            if not found:
-                raise InputError(
-                    f"{getattr(layers, layer)} covers none of the fires. Give one of their place and time."
-                )
-            samples += found
-        if samples:
+                samples += list(_samples(model, archive, as_of, layers, names))
+        if any(layer in source.given for source in sources):
             if len(samples) < FEWEST_FORECASTS:
                 raise InputError(
                     f"--{layer} covers only {len(samples)} past forecasts, too few to learn from."
@@ -57,6 +51,15 @@ def fit_steering(
             weights |= dict(zip(names, fitted.round(4).tolist(), strict=True))
             evidence[layer] = {"forecasts": len(samples)}
     return weights, evidence
+
+
+def issues_covered(archives: Sequence[Archive], layers: Layers) -> list[tuple[Archive, pd.Timestamp]]:
+    issues = [(archive, time) for archive in archives for time in _issue_times(archive, layers)]
+    if not issues:
+        raise InputError(
+            f"{layers.weather or layers.dem} covers none of the fires. Give one of their place and time."
+        )
+    return issues
 
 
 def _issue_times(archive: Archive, layers: Layers) -> list[pd.Timestamp]:
