@@ -7,10 +7,10 @@ from scarline.detections import sphere
 
 SPOT_M = 500.0
 PATCH_LINK_M = 1_000.0
-SURROUNDINGS_M = 6_000.0
 MOVING_DETECTIONS = 4
-LARGE_BURN_SPOTS, OLD_SCAR_M = 40, 30_000.0
-SCAR_SPOTS = 40  # more spots than this around a patch make it a pocket of a larger burn
+LARGE_BURN_SPOTS = 40
+# Pockets in and around a large burn smoulder for weeks. A short record shows little of its scar.
+NEAR_BURN_M, NEAR_BURN_IN_SHORT_RECORD_M = 6_000.0, 30_000.0
 
 
 def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
@@ -41,28 +41,27 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
         "flagged": rows["flagged"].to_numpy(float),
     }
     typical = pd.DataFrame(each_row).groupby(patch).median()
-    share_of_record = typical["span_days"] / (day.max() + 1)
+    hot_days, span_days, radius_m, drift_m, flagged = typical.to_numpy().T
 
-    outlasts_any_fire = (typical["span_days"] >= 18) & (typical["hot_days"] >= 4)
-    recurs = typical["span_days"] >= 10
-    always_there = typical["span_days"] >= 4
-    always_there &= share_of_record >= np.where(typical["radius_m"] < 330, 0.55, 0.8)
-    stays_put = (
-        (recurs | always_there) & (typical["drift_m"] < 250) & (pd.Series(day).groupby(patch).nunique() >= 3)
-    ).to_numpy(copy=True)
-    around = sphere.tree(spot_centres).query_ball_point(
-        patch_centres[stays_put], SURROUNDINGS_M, return_length=True
-    )
-    stays_put[stays_put] = around <= SCAR_SPOTS
-    # In a short record, the smouldering pockets of a large fire's older scar look just as steady.
-    in_large_burn = np.bincount(patch_of_spot)[patch_of_spot] >= LARGE_BURN_SPOTS
-    brief = stays_put & ~recurs.to_numpy()
-    stays_put[brief] = sphere.tree(spot_centres[in_large_burn]).query(patch_centres[brief])[0] > OLD_SCAR_M
-    # A fire can linger in one spot for weeks. It shows itself when it moves onto spots that were never hot.
-    lately = elapsed > elapsed.max() - 3
+    # A fire can linger in one spot. It shows itself when it moves onto spots that were never hot.
     moved = np.bincount(patch, spots["min"].to_numpy()[spot] >= day.max() - 2)
-    stays_put &= (moved < MOVING_DETECTIONS) | (moved < np.bincount(patch, lately) / 3)
-    fixed = (outlasts_any_fire.to_numpy() | stays_put | (typical["flagged"].to_numpy() > 0))[patch]
+    is_moving = (moved >= MOVING_DETECTIONS) & (moved >= np.bincount(patch, elapsed > elapsed.max() - 3) / 3)
+    stays_put = (drift_m < 250) & ~is_moving & (pd.Series(day).groupby(patch).nunique().to_numpy() >= 3)
+
+    certain = (flagged > 0) | ((span_days >= 18) & (hot_days >= 10))
+    recurs = ((span_days >= 18) & (hot_days >= 4)) | (stays_put & (span_days >= 10))
+    always_there = stays_put & (
+        span_days >= np.maximum(4, np.where(radius_m < 330, 0.55, 0.8) * (day.max() + 1))
+    )
+    large_burn = ((np.bincount(patch_of_spot) >= LARGE_BURN_SPOTS) & ~certain)[patch_of_spot]
+    to_burn = sphere.tree(spot_centres[large_burn]).query(
+        patch_centres, distance_upper_bound=NEAR_BURN_IN_SHORT_RECORD_M
+    )[0]
+    fixed = (
+        certain
+        | (recurs & (to_burn > NEAR_BURN_M))
+        | (always_there & (to_burn > NEAR_BURN_IN_SHORT_RECORD_M))
+    )[patch]
 
     # A fire that starts beside a fixed source joins its patch, but soon leaves the spots that recur.
     core = fixed & ((each_row["span_days"] >= 3) | rows["flagged"].to_numpy())
