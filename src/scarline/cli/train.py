@@ -40,9 +40,6 @@ def train(
     weather: Annotated[
         list[Path] | None, option("FILE", "Wind to learn its effect from.", panel=DETECTIONS)
     ] = None,
-    dem: Annotated[
-        list[Path] | None, option("FILE", "Heights to learn their effect from.", panel=DETECTIONS)
-    ] = None,
     validation: Annotated[
         float | None,
         option(
@@ -67,7 +64,6 @@ def train(
         start=start,
         hold_out=hold_out or (),
         weather=weather or (),
-        dem=dem or (),
         steps=steps,
         batch=batch,
         learning_rate=learning_rate,

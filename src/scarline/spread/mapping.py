@@ -21,6 +21,7 @@ REACHES = {19: 6, 31: 30, 48: np.inf, 80: np.inf}
 # Training patches reach about 10 km. Beyond that the network cannot tell distance, and gives a flat floor.
 LEARNED_CELLS, DECAY_CELLS = 27, 11
 NEGLIGIBLE = 0.005
+SECOND_VIEW_DETECTIONS = 10  # averaging in a transposed view adds a little skill, at twice the cost
 TILE_CELLS, HALO_CELLS = 384, 80  # the halo covers the network's reach and that of its inputs
 
 
@@ -42,8 +43,7 @@ class Mapper:
         self.failures: dict[str, InputError] = {}
 
     def __call__(self, fire: ActiveFire) -> FireMap:
-        detections = (self.situation.age_h[fire.front] < 24).sum()
-        for reach in [reach for reach, most in REACHES.items() if detections < most]:
+        for reach in [reach for reach, most in REACHES.items() if self._detections(fire) < most]:
             fire_map, cut_short = self.within(reach, fire)
             if not cut_short:
                 break
@@ -63,19 +63,29 @@ class Mapper:
             origin = np.complex64(complex(left + columns.sees.start, top + rows.sees.start))
             drawing = draw(Spots(spots.position - origin, spots.facts), (len(rows.sees), len(columns.sees)))
             if drawing.own_distance.min() < reach:
-                probability[kept] = self.model.predict(drawing.channels, self.context[fire.number])[core]
+                probability[kept] = self._predict(drawing.channels, fire)[core]
                 own[kept], burned[kept] = drawing.own_distance[core], drawing.burned[core]
                 lead[kept] = (drawing.other_distance - drawing.own_distance)[core]
 
         probability *= np.exp(-np.maximum(own - LEARNED_CELLS, 0) / DECAY_CELLS)
         transform = Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
-        terms = self.terms(fire, transform, burned) if steered and self.covers(fire) else {}
+        terms = self.terms(fire, transform, probability, burned) if steered and self.covers(fire) else {}
         probability = steer(probability, terms, self.model.card["steering"]) * toward_neighbours(
             lead * CELL_M
         )
         inside = toward_rim(own * CELL_M, (reach - 1) * CELL_M)
         cut_short = bool((probability[(inside < 1) & (own < reach)] > NEGLIGIBLE).any())
         return FireMap(probability * inside, lead * CELL_M, burned, transform, layers_in(terms)), cut_short
+
+    def _predict(self, channels: np.ndarray, fire: ActiveFire) -> np.ndarray:
+        context = self.context[fire.number]
+        upright = self.model.predict(channels, context)
+        if self._detections(fire) < SECOND_VIEW_DETECTIONS:
+            return upright
+        return (upright + self.model.predict(channels.swapaxes(1, 2), context).T) / 2
+
+    def _detections(self, fire: ActiveFire) -> int:
+        return int((self.situation.age_h[fire.front] < 24).sum())
 
     def covers(self, fire: ActiveFire) -> bool:
         """Whether any of the layers may have values at the fire."""
@@ -87,14 +97,16 @@ class Mapper:
         front = self.situation.latitude[fire.front], self.situation.longitude[fire.front]
         return bool(self.layers.dem and self.layers.dem_spans(*front).any())
 
-    def terms(self, fire: ActiveFire, transform: Affine, burned: np.ndarray) -> dict[str, np.ndarray]:
+    def terms(
+        self, fire: ActiveFire, transform: Affine, probability: np.ndarray, burned: np.ndarray
+    ) -> dict[str, np.ndarray]:
         ground = None
         if self._has_dem(fire):
             try:
                 ground = heights(self.layers, fire_grid(fire, transform, burned.shape))
             except InputError as error:  # raised by the caller if no fire has heights
                 self.failures.setdefault("dem", error)
-        return steering_terms(self.situation, fire, transform, burned, self.wind, ground)
+        return steering_terms(self.situation, fire, transform, probability, burned, self.wind, ground)
 
 
 def _span(positions: np.ndarray, reach: int) -> tuple[int, int]:

@@ -1,34 +1,32 @@
 """Lean a forecast downwind and uphill.
 
 Real detections with wind and terrain are too few to train a network on, so the network never sees these
-layers. They shift its log-odds instead, by a few physical terms whose weights are fitted to real fires.
+layers. They shift its log-odds instead, by physical terms with two weights that are fitted to real fires.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
 from affine import Affine
-from scipy.ndimage import distance_transform_edt
 from scipy.special import expit, logit
 
 from scarline.spread.channels import CELL_M, Footprints, first_cell, to_cells
 from scarline.spread.situation import ActiveFire, Situation
 
 REACH_CELLS = 80
-FAR_CELLS = 6
-TYPICAL_WIND = 2.5  # m/s; the network has learned what fires do in a usual wind
-STRONGEST_WIND, STEEPEST = 12.0, 0.6  # the terms are linear, and are not extrapolated past these
-GROUNDS = ("burned", "near", "far")
-TERMS = {
-    layer: [f"{effect}_{ground}" for effect in effects for ground in GROUNDS]
-    for layer, effects in [("weather", ["downwind", "windy"]), ("dem", ["uphill"])]
-}
+# Coarse winds overstate what a fire feels, most of all near coasts, so their effect levels off.
+SATURATION, TYPICAL_WIND = 4.0, 2.2  # m/s
+# In Rothermel's model a slope's effect grows with its square, and a rise of 1 in 2 equals a wind of about
+# 4.5 m/s. Daily maps show much less, so we take about half of that.
+WIND_PER_SQUARED_SLOPE = 10.0
+WIND_TERMS = ("downwind", "windy")
 
 
 def steering_terms(
     situation: Situation,
     fire: ActiveFire,
     transform: Affine,
+    probability: np.ndarray,
     burned: np.ndarray,
     wind: np.ndarray | None,
     heights: np.ndarray | None,
@@ -64,7 +62,7 @@ def steering_terms(
 
     effects = {}
     if wind is not None and np.isfinite(wind[fire.front]).any():
-        speed, angle = np.minimum(abs(wind[rows]), STRONGEST_WIND), np.angle(wind[rows])
+        speed, angle = _saturated(abs(wind[rows])), np.angle(wind[rows])
         eastward, northward = at_fronts(speed * np.cos(angle)), at_fronts(speed * np.sin(angle))
         effects["downwind"] = mean(eastward, east / distance) + mean(northward, -south / distance)
         effects["windy"] = mean(at_fronts(speed - TYPICAL_WIND))
@@ -72,23 +70,25 @@ def steering_terms(
         known, per_metre = front * np.isfinite(heights), 1 / (distance * CELL_M)
         relative = heights - np.nanmean(heights)
         rise = relative * mean(known, per_metre) - mean(known * np.nan_to_num(relative), per_metre)
-        effects["uphill"] = np.nan_to_num(rise).clip(-STEEPEST, STEEPEST)
-    far = ~burned * np.minimum(distance_transform_edt(front == 0) / FAR_CELLS, 1)
-    grounds = list(zip(GROUNDS, (burned, ~burned - far, far), strict=True))
-    return {
-        f"{name}_{ground}": effect * share for name, effect in effects.items() for ground, share in grounds
-    }
+        effects["uphill"] = _saturated(WIND_PER_SQUARED_SLOPE * np.nan_to_num(rise * abs(rise)))
+    # Shifting unlikely ground the most stretches the map as a fire's ellipse stretches, and keeps its order.
+    stretch = ~burned * np.clip(-logit(probability) / 4, 0, 1.5)
+    return {name: effect * stretch for name, effect in effects.items()}
 
 
 def steer(
     probability: np.ndarray, terms: Mapping[str, np.ndarray], weights: Mapping[str, float]
 ) -> np.ndarray:
+    """A slope acts as its equivalent wind."""
     if not terms:
         return probability
-    return expit(logit(probability) + sum(weights[name] * term for name, term in terms.items())).astype(
-        np.float32
-    )
+    shift = sum(weights["downwind" if name == "uphill" else name] * term for name, term in terms.items())
+    return expit(logit(probability) + shift).astype(np.float32)
 
 
 def layers_in(terms: Mapping[str, object]) -> tuple[str, ...]:
-    return tuple(layer for layer, names in TERMS.items() if names[0] in terms)
+    return tuple(layer for layer, term in [("weather", "downwind"), ("dem", "uphill")] if term in terms)
+
+
+def _saturated(speed: np.ndarray) -> np.ndarray:
+    return SATURATION * np.tanh(speed / SATURATION)

@@ -16,7 +16,6 @@ from scarline.spread.channels import CELL_M
 from scarline.spread.daily.store import Store, is_store
 from scarline.spread.model import FORMAT_VERSION, Model, load_model
 from scarline.spread.provenance import places_by_month
-from scarline.spread.steering import layers_in
 from scarline.spread.surroundings import Layers
 from scarline.spread.training.daily import train_on_days
 from scarline.spread.training.ensemble import Task, train_ensemble
@@ -42,7 +41,6 @@ class Settings:
     start: Path | None = None
     hold_out: Sequence[Path] = ()
     weather: Sequence[Path] = ()
-    dem: Sequence[Path] = ()
     steps: int | None = None
     batch: int | None = None
     learning_rate: float | None = None
@@ -101,7 +99,7 @@ def _stamp(recipe: Recipe, settings: Settings) -> dict[str, Any]:
 def _from_store(
     data: Sequence[Path], out: Path, fresh: Path, settings: Settings, start: Model | None, progress: Progress
 ) -> dict[str, Any]:
-    settings.refuse(["hold_out", "weather", "dem", "validation", "members"], "prepared data")
+    settings.refuse(["hold_out", "weather", "validation", "members"], "prepared data")
     if len(data) > 1:
         raise InputError("Give one folder of prepared data. `scarline prepare` takes many fires at once.")
     if start and not start.reads_daily_maps:
@@ -146,7 +144,6 @@ def _from_detections(
         archives = [archive.without(other) for archive in archives]
     plain = Layers(units=settings.units, date_order=settings.date_order)
     sources = [replace(plain, weather=path) for path in settings.weather]
-    sources += [replace(plain, dem=path) for path in settings.dem]
     for source in sources:
         issues_covered(archives, source)  # refuses a useless file before the long training
 
@@ -156,7 +153,7 @@ def _from_detections(
         share = VALIDATION_SHARE if settings.validation is None else settings.validation
         members = len(start.card["runs"]) if start else settings.members or 2
         checkpoints = [
-            _checkpoint(out, index, described, asdict(replace(settings, weather=(), dem=())))
+            _checkpoint(out, index, described, asdict(replace(settings, weather=())))
             for index in range(members)
         ]
         tasks = [
@@ -169,19 +166,18 @@ def _from_detections(
     elif start and sources:
         graph, card = read_onnx(start.path), dict(start.card)
     else:
-        raise InputError("--steps 0 fits only wind and terrain, so it needs --from, and --weather or --dem.")
+        raise InputError("--steps 0 fits only the effect of wind, so it needs --from and --weather.")
 
     earlier = start.card if start else {}
     card["trained_on"] = [each for each in earlier.get("trained_on", []) if each not in described] + described
     card["held_out"] = [archive.name for archive in held]
-    card |= {name: dict(earlier.get(name, {})) for name in ("steering", "steering_evidence")}
-    card["layers"] = list(layers_in(card["steering"]))
+    card |= {name: earlier.get(name, {}) for name in ("steering", "steering_evidence")}
+    card["layers"] = ["weather", "dem"] if card["steering"] or sources else []
     fresh.write_bytes(with_card(graph, card))
     if sources:
-        weights, evidence = fit_steering(load_model(fresh), archives, sources, progress)
-        card["steering"] |= weights
-        card["steering_evidence"] |= evidence
-        card["layers"] = list(layers_in(card["steering"]))
+        card["steering"], card["steering_evidence"] = fit_steering(
+            load_model(fresh), archives, sources, progress
+        )
         fresh.write_bytes(with_card(graph, card))
     return card
 

@@ -38,6 +38,10 @@ def to_onnx(network: nn.Module, examples: dict[str, Tensor], free_axes: Sequence
     model = program.model_proto
     graph = model.graph
     del graph.value_info[:]
+    kept = {tensor.name for tensor in graph.initializer}
+    for name, weight in network.state_dict().items():
+        if name not in kept:  # small ones are folded even so
+            graph.initializer.append(onnx.numpy_helper.from_array(weight.numpy(), name))
     nodes = [node for holder in (graph, *model.functions) for node in holder.node]
     parts: list[Any] = [model, graph, *nodes, *graph.input, *graph.output, *graph.initializer]
     for part in parts:
