@@ -136,8 +136,8 @@ def _correlations(days: list[dict[str, Any]]) -> Figure:
     image = axes.imshow(table.T, "RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
     axes.set_facecolor("#cccccc")
     axes.set_yticks(range(table.shape[1]), table.columns)
-    ticks, several = range(0, len(days), -(-len(days) // 10)), len({day["fire"] for day in days}) > 1
-    labels = [plain(days[tick]["fire"][:22] + "\n") * several + days[tick]["date"] for tick in ticks]
+    ticks, several = range(0, len(days), -(-len(days) // 6)), len({day["fire"] for day in days}) > 1
+    labels = [plain(days[tick]["fire"][:26] + "\n") * several + days[tick]["date"] for tick in ticks]
     axes.set_xticks(ticks, labels, fontsize=7)
     figure.colorbar(image, label="r (grey: uniform)")
     return figure

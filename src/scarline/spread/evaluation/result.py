@@ -65,18 +65,15 @@ class Evaluation:
         def score(name: str, measure: str) -> float:
             return scores[name][self.record.headline]["pooled"][measure]["value"] or 0
 
-        return [
-            f"{name} loses to {baseline} on {' and '.join(lost)}."
-            for name in self.models
-            for baseline in (PERSISTENCE, BLUR)
-            if (
-                lost := [
-                    t
-                    for m, t in [("ap", "average precision"), ("iou", "IoU")]
-                    if score(name, m) < score(baseline, m)
-                ]
-            )
-        ]
+        def losses(name: str) -> list[str]:
+            return [
+                f"to {baseline} on {title}"
+                for baseline in (PERSISTENCE, BLUR)
+                for measure, title in [("ap", "average precision"), ("iou", "IoU")]
+                if score(name, measure) < score(baseline, measure)
+            ]
+
+        return [f"{name} loses {', '.join(lost)}." for name in self.models if (lost := losses(name))]
 
     def save(self, folder: str | os.PathLike[str]) -> dict[str, Any]:
         """Write the page and the summary, and return the summary."""
