@@ -82,7 +82,8 @@ def show_outlook(outlook: "Outlook") -> None:
         table = Table("Fire", *numbers, "Last seen, UTC", box=None)
         for fire in outlook.fires[:TABLE_ROWS]:
             figures = (
-                f"{round(value, 1):,.0f}" for value in (fire.new_ground_ha, fire.expected_ha, fire.detections_24h)
+                f"{round(value, 1):,.0f}"
+                for value in (fire.new_ground_ha, fire.expected_ha, fire.detections_24h)
             )
             table.add_row(fire.id, *figures, f"{fire.last_seen:%Y-%m-%d %H:%M}")
         console.print(table)
