@@ -113,7 +113,7 @@ def test_a_full_disk_keeps_the_earlier_results(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert done.returncode == 1
-    assert ".tif could not be completed" in done.stderr
+    assert "Cannot write to" in done.stderr
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == earlier
 
 
