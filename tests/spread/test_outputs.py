@@ -31,9 +31,9 @@ def test_the_files_agree_with_the_result(tmp_path, place):
     assert_allclose(
         [abs(GEOD.geometry_area_perimeter(a)[0]) / 1e4 for a in areas.geometry], areas["hectares"], 0.01, 0.1
     )
-    assert_allclose(
-        [(fire.probability >= p).sum() * 14.0625 for p in areas["probability"]], areas["hectares"], 0.1, 200
-    )
+    for level, hectares in zip(areas["probability"], areas["hectares"], strict=True):
+        inner, outer = ((fire.probability >= level * scale).sum() * 14.0625 for scale in (1.15, 0.85))
+        assert inner <= hectares <= outer
     kml = gpd.read_file(tmp_path / "forecast.kml")
     assert_allclose(kml[kml.geom_type != "Point"].to_crs(6933).area / 1e4, areas["hectares"], 0.01, 0.5)
 

@@ -30,7 +30,7 @@ def show(browser, tmp_path):
         page.asked = []
         page.route(re.compile("^http"), lambda route: (page.asked.append(route.request.url), route.abort()))
         page.goto((tmp_path / "index.html").as_uri())
-        page.wait_for_selector("body[data-ready]", timeout=90_000)
+        page.wait_for_selector("body[data-ready]", timeout=40_000)
         return page
 
     yield open_page
@@ -74,7 +74,7 @@ def test_the_map_draws_offline_with_a_true_scale_and_can_be_moved(show, place):
 
 
 def test_base_tiles_are_asked_for_when_online(show):
-    page = show(small_fire(), online=True)
+    page = show(small_fire(), online=True)  # every request fails, as behind a firewall
     assert forecast_pixels(page) > 2000
     assert page.asked
     assert all(url.startswith("https://tile.opentopomap.org/") for url in page.asked)

@@ -23,10 +23,8 @@ class WebMap {
       min_border_bottom: 26,
     });
     this.figure.yaxis.major_label_orientation = "vertical";
-    if (navigator.onLine) {
-      const tiles = new Bokeh.WMTSTileSource({ url: "https://tile.opentopomap.org/{Z}/{X}/{Y}.png", max_zoom: 15 });
-      this.figure.add_renderers(new Bokeh.TileRenderer({ tile_source: tiles, alpha: 0.4 }));
-    }
+    const tiles = new Bokeh.WMTSTileSource({ url: "https://tile.opentopomap.org/{Z}/{X}/{Y}.png", max_zoom: 15 });
+    this.base = new Bokeh.TileRenderer({ tile_source: tiles, alpha: 0.4 });
   }
 
   async show(box) {
@@ -37,6 +35,8 @@ class WebMap {
     this.figure.properties.inner_width.change.connect(() => this.zoom(1));
     this.figure.properties.inner_height.change.connect(() => this.zoom(1));
     this.changed();
+    // Added last, because Bokeh waits for tiles, and they may never come.
+    if (navigator.onLine) this.figure.renderers = [this.base, ...this.figure.renderers];
   }
 
   // Both axes keep one scale, whatever the shape of the box or the window.
