@@ -12,9 +12,9 @@ for protocol in ${@:-held-out paper}; do
     train() { scarline train "$here/data" --network "$1" --out "$here/$1.onnx" "${@:2}"; }
     train unet --steps 1200
     # At the paper's rate of 0.00005, these would need hours on two cores.
-    train cnn-bilstm --steps 1500 --learning-rate 0.001
-    train cnn-lstm --steps 1500 --learning-rate 0.001
-    train lstm --steps 12000 --learning-rate 0.0003
+    train cnn-bilstm --steps 1200 --learning-rate 0.0003
+    train cnn-lstm --steps 1200 --learning-rate 0.0003
+    train lstm --steps 9000 --batch 16 --learning-rate 0.0003
     sweep=$([ "$protocol" = paper ] || echo --time-step-sweep 200)
     scarline evaluate "$here/data" --protocol "$protocol" $sweep --out "$here/scores" \
         --model "$here/cnn-bilstm.onnx" --model "$here/cnn-lstm.onnx" --model "$here/lstm.onnx" --model "$here/unet.onnx"
