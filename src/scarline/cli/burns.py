@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.options import option
+from scarline.cli.options import READING, option
 
-BANDS, READY, READING = "Band files, in place of scenes", "Ready maps, in place of scenes", "Reading files"
+BANDS, READY = "Band files, in place of scenes", "Ready maps, in place of scenes"
 
 
 def burns(

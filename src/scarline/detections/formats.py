@@ -16,13 +16,12 @@ import pandas as pd
 from scarline.detections.names import find_columns
 from scarline.errors import InputError
 from scarline.tables import NoHeaderError, Table, read_sheets, read_text_table
+from scarline.tables.files import TEXT, WORKBOOKS
 
 MAX_BYTES = 2 * 1024**3
 MAX_NESTING = 3
 MAX_MEMBERS = 10_000
 
-TEXT = {".csv", ".txt", ".tsv"}
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON = {".json", ".geojson"}
 VECTORS = {".shp", ".gpkg", ".kml", ".fgb"}
 ARCHIVES = {".zip", ".kmz", ".gz"}

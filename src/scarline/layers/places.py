@@ -10,10 +10,9 @@ from odc.geo.crs import CRS
 from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, project
 from scarline.tables import Table, key, read_sheets, read_text_table
-from scarline.tables.files import IsHeader
+from scarline.tables.files import TEXT, WORKBOOKS, IsHeader
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-TABLES = {".csv", ".txt", ".tsv"} | WORKBOOKS
+TABLES = TEXT | WORKBOOKS
 POINT_FILES = {".gpkg", ".shp", ".geojson", ".json", ".fgb"}
 POSITION_NAMES = {
     "longitude": {"longitude", "lon", "long", "lng", "longitud", "londd", "londeg", "decimallongitude"},

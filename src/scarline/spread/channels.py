@@ -67,6 +67,11 @@ def to_cells(fire: ActiveFire, latitude: np.ndarray, longitude: np.ndarray) -> n
     return ((east - 1j * north) / CELL_M).astype(np.complex64)
 
 
+def grid_transform(left: int, top: int) -> Affine:
+    """The transform of the grid whose north-western cell is centred on this position."""
+    return Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
+
+
 def first_cell(transform: Affine) -> complex:
     """The position of the centre of a grid's north-western cell."""
     return complex(transform.c, -transform.f) / CELL_M + 0.5 + 0.5j
@@ -153,7 +158,7 @@ def draw(spots: Spots, shape: tuple[int, int]) -> Drawing:
     ]
     burned, first_age = prints.covered(), prints.highest(age)
     own_distance, other_distance = (
-        _distance(prints.covered(facts[name])) for name in ("own_front", "other_front")
+        cells_to(prints.covered(facts[name])) for name in ("own_front", "other_front")
     )
     others = [
         prints.highest(1 - prints.distance[:, today], today),
@@ -169,5 +174,5 @@ def draw(spots: Spots, shape: tuple[int, int]) -> Drawing:
     return Drawing(channels, own_distance, other_distance)
 
 
-def _distance(targets: np.ndarray) -> np.ndarray:
+def cells_to(targets: np.ndarray) -> np.ndarray:
     return distance_transform_edt(~targets) if targets.any() else np.full(targets.shape, 1e4)

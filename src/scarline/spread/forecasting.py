@@ -128,7 +128,7 @@ def forecast_fires(
                 longitude=fire.longitude,
                 expected_ha=fire_map.hectares(),
                 new_ground_ha=fire_map.hectares(new_ground_only=True),
-                detections_24h=int((age_h < 24).sum()),
+                detections_24h=situation.detections_24h(fire),
                 last_seen=(situation.history.as_of - age_h.min() * HOUR).round("s"),
                 meaning=meaning(model.card),
                 active=fire,

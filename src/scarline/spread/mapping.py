@@ -8,7 +8,7 @@ import numpy as np
 from affine import Affine
 
 from scarline.errors import InputError
-from scarline.spread.channels import CELL_M, Spots, draw, spots_around
+from scarline.spread.channels import CELL_M, Spots, draw, grid_transform, spots_around
 from scarline.spread.context import describe_fires
 from scarline.spread.fire_map import FireMap, check_size, toward_neighbours, toward_rim
 from scarline.spread.model import STRIDE, Model
@@ -39,11 +39,10 @@ class Mapper:
         self.situation, self.model, self.layers = situation, model, layers
         self.context = model.select(describe_fires(situation, delivered))
         self.wind = coming_wind(layers, situation, fires) if layers.weather else None
-        layers.open()
         self.failures: dict[str, InputError] = {}
 
     def __call__(self, fire: ActiveFire) -> FireMap:
-        for reach in [reach for reach, most in REACHES.items() if self._detections(fire) < most]:
+        for reach in [reach for reach, most in REACHES.items() if self.situation.detections_24h(fire) < most]:
             fire_map, cut_short = self.within(reach, fire)
             if not cut_short:
                 break
@@ -68,7 +67,7 @@ class Mapper:
                 lead[kept] = (drawing.other_distance - drawing.own_distance)[core]
 
         probability *= np.exp(-np.maximum(own - LEARNED_CELLS, 0) / DECAY_CELLS)
-        transform = Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
+        transform = grid_transform(left, top)
         terms = self.terms(fire, transform, probability, burned) if steered and self.covers(fire) else {}
         probability = steer(probability, terms, self.model.card["steering"]) * toward_neighbours(
             lead * CELL_M
@@ -80,12 +79,9 @@ class Mapper:
     def _predict(self, channels: np.ndarray, fire: ActiveFire) -> np.ndarray:
         context = self.context[fire.number]
         upright = self.model.predict(channels, context)
-        if self._detections(fire) < SECOND_VIEW_DETECTIONS:
+        if self.situation.detections_24h(fire) < SECOND_VIEW_DETECTIONS:
             return upright
         return (upright + self.model.predict(channels.swapaxes(1, 2), context).T) / 2
-
-    def _detections(self, fire: ActiveFire) -> int:
-        return int((self.situation.age_h[fire.front] < 24).sum())
 
     def covers(self, fire: ActiveFire) -> bool:
         """Whether any of the layers may have values at the fire."""

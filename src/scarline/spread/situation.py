@@ -70,6 +70,9 @@ class Situation:
     def _tree(self) -> KDTree:
         return sphere.tree(self.points)
 
+    def detections_24h(self, fire: "ActiveFire") -> int:
+        return int((self.age_h[fire.front] < 24).sum())
+
     def around(self, fire: "ActiveFire", margin_m: float) -> np.ndarray:
         """The detections, of any fire and age, in a circle that reaches `margin_m` beyond `fire`."""
         centre = sphere.to_points(np.array(fire.latitude), np.array(fire.longitude))

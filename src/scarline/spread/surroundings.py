@@ -90,13 +90,6 @@ class Layers:
         west, south, east, north = self.dem_extent
         return (latitude >= south) & (latitude <= north) & ((longitude - west) % 360 <= east - west)
 
-    def open(self) -> None:
-        """Open the weather and the DEM now, so that a bad file is refused before any slow work."""
-        if self.weather:
-            self.weather_source.span("wind_east")
-        if self.dem:
-            self.dem_spans(np.zeros(0), np.zeros(0))
-
 
 def where_possible(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result | None]:
     """Read a layer for several places or days, with None for those that it does not cover.

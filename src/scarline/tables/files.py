@@ -15,6 +15,8 @@ import pandas as pd
 from scarline.errors import InputError
 from scarline.tables.table import Table
 
+TEXT = {".csv", ".txt", ".tsv"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 LONGEST_HEADER = 20_000

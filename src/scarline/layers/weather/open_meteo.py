@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from scarline.errors import InputError
-from scarline.layers.places import WORKBOOKS
 from scarline.tables import Table, read_times
+from scarline.tables.files import WORKBOOKS
 
 OFFSET = "utc_offset_seconds"
 

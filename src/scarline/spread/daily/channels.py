@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -69,10 +70,27 @@ def channels_or_gaps(
     failures: dict[str, InputError],
 ) -> Iterator[tuple[str, np.ndarray]]:
     """A layer that misses this fire is unobserved. `cover` gets the share known where it burned."""
+
+    @cache
+    def terrain() -> dict[str, xr.DataArray]:
+        dem = on_grid(heights(layers, days.grid), days.grid)
+        return dict(zip(("dem", "slope", "aspect"), (dem, *slope_and_aspect(dem)), strict=True))
+
+    def read(name: str) -> dict[str, np.ndarray]:
+        """Its channels, by day unless they are fixed."""
+        if name in WEATHER:
+            return {name: _weather(layers, days, WEATHER[name])}
+        if name == "ndvi":
+            return {name: _ndvi(layers, days)}
+        if name == "land_cover":
+            split = one_hot(land_cover(layers, days.grid), classes, notify=layers.notify).values
+            return dict(zip(expand([name], classes)[1:], split, strict=True))
+        return {name: terrain()[name].values}
+
     scar = days.burning.any(axis=0) | ~days.burning.any()
     for name in names:
         try:
-            found = dict(_read_channels(layers, days, [name], classes))
+            found = read(name)
             if name not in ("aspect", "wind_direction"):  # level ground and calm air have none
                 cover[name] = round(float(np.isfinite(next(iter(found.values()))[..., scar]).mean()), 3)
         except InputError as error:
@@ -80,24 +98,6 @@ def channels_or_gaps(
             cover[name] = 0
             found = dict.fromkeys(expand([name], classes)[1:], np.full(scar.shape, np.nan, np.float32))
         yield from found.items()
-
-
-def _read_channels(
-    layers: Layers, days: Days, names: Sequence[str], classes: Sequence[int]
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Each channel but the fire, by day unless it is fixed. NaN is unobserved."""
-    for name in names:
-        if name in WEATHER:
-            yield name, _weather(layers, days, WEATHER[name])
-    if "ndvi" in names:
-        yield "ndvi", _ndvi(layers, days)
-    if "land_cover" in names:
-        split = one_hot(land_cover(layers, days.grid), classes, notify=layers.notify).values
-        yield from zip(expand(["land_cover"], classes)[1:], split, strict=True)
-    if {"dem", "slope", "aspect"} & set(names):
-        dem = on_grid(heights(layers, days.grid), days.grid)
-        terrain = zip(("dem", "slope", "aspect"), (dem, *slope_and_aspect(dem)), strict=True)
-        yield from ((name, layer.values) for name, layer in terrain if name in names)
 
 
 def _weather(layers: Layers, days: Days, variable: str) -> np.ndarray:

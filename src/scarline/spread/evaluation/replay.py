@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from affine import Affine
-from scipy.ndimage import distance_transform_edt, map_coordinates
+from scipy.ndimage import map_coordinates
 
 from scarline.detections.archives import Archive
 from scarline.detections.fires import track_fires
@@ -15,7 +14,7 @@ from scarline.detections.overpasses import HOUR, reported
 from scarline.detections.reading import Ledger
 from scarline.errors import InputError
 from scarline.progress import Progress, silent
-from scarline.spread.channels import CELL_M, Footprints, first_cell, to_cells
+from scarline.spread.channels import CELL_M, Footprints, cells_to, first_cell, grid_transform, to_cells
 from scarline.spread.evaluation.result import FIXED_THRESHOLD, Evaluation, overlap_notice
 from scarline.spread.evaluation.scenes import Record, Scene, baselines
 from scarline.spread.fire_map import FireMap
@@ -143,7 +142,7 @@ def _tracks(archive: Archive) -> pd.Series:
 
 
 def _scored_fires(situation: Situation, layers: Layers, settings: Replay) -> list[ActiveFire]:
-    fires = [f for f in situation.fires if (situation.age_h[f.front] < 24).sum() >= settings.min_detections]
+    fires = [f for f in situation.fires if situation.detections_24h(f) >= settings.min_detections]
     if settings.min_wind and fires:
         wind = coming_wind(layers, situation, fires)
         fires = [fire for fire in fires if abs(wind[fire.front].mean()) >= settings.min_wind]
@@ -165,14 +164,14 @@ def _scene(
         round(position.imag[own].max()) + SCORED_CELLS - top,
         round(position.real[own].max()) + SCORED_CELLS - left,
     )
-    transform = Affine(CELL_M, 0, (left - 0.5) * CELL_M, 0, -CELL_M, (0.5 - top) * CELL_M)
+    transform = grid_transform(left, top)
     prints = Footprints(position - first_cell(transform), shape)
 
     def covered(among: np.ndarray) -> np.ndarray:
         return prints.covered(among[prints.inside])
 
-    to_own, others = distance_transform_edt(~covered(own)), covered(situation.front[rows] & ~own)
-    cells = (to_own <= SCORED_CELLS) & (to_own <= distance_transform_edt(~others) if others.any() else True)
+    to_own, to_other = cells_to(covered(own)), cells_to(covered(situation.front[rows] & ~own))
+    cells = (to_own <= SCORED_CELLS) & (to_own <= to_other)
     later = to_cells(fire, future["latitude"].to_numpy(), future["longitude"].to_numpy())
     seen = Footprints(later - first_cell(transform), shape).covered()
 

@@ -66,7 +66,7 @@ def _samples(model: Model, archive: Archive, as_of: pd.Timestamp, layers: Layers
     """For each fire, one row for each cell: the terms, the network's log-odds, the outcome and a weight."""
     rows = archive.between(as_of - HISTORY_DAYS * DAY, as_of + DAY)
     situation, future, delivered = situation_at(archive, rows, as_of)
-    fires = [fire for fire in situation.fires if (situation.age_h[fire.front] < 24).sum() >= LEAST_DETECTIONS]
+    fires = [fire for fire in situation.fires if situation.detections_24h(fire) >= LEAST_DETECTIONS]
     if not fires or not (delivered & (situation.looks.hours > 0)).any():
         return
     try:
