@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from dask_cluster import DaskCluster
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -14,3 +15,18 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def _dask(tmp_path_factory):
+    pytest.importorskip("distributed")
+    started = DaskCluster(tmp_path_factory.mktemp("dask"))
+    yield started
+    started.stop()
+
+
+@pytest.fixture
+def cluster(_dask):
+    """A scheduler at `.address` with two workers, in a working folder of their own. See `.kill_worker()`."""
+    _dask.staff()
+    return _dask

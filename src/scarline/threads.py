@@ -12,12 +12,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def thread_count() -> int:
+    return min(os.cpu_count() or 1, MAX_THREADS)
+
+
 def map_in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress, step: str
 ) -> list[Result]:
     """Return the results in order. An error or an interruption drops the pieces not yet begun."""
     results = []
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+    pool = ThreadPoolExecutor(thread_count())
     try:
         for result in pool.map(work, items):
             results.append(result)

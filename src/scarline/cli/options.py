@@ -36,6 +36,9 @@ Protocol = Annotated[
     Literal["held-out", "paper"] | None,
     option("NAME", "held-out (the default), or the optimistic one of the paper."),
 ]
+Scheduler = Annotated[
+    str | None, option("ADDRESS", "Run on this Dask scheduler, as in tcp://10.0.0.5:8786. Default: here.")
+]
 
 
 def pairs(name: str, texts: list[str] | None) -> dict[str, str]:

@@ -1,0 +1,143 @@
+"""Run tasks on Dask distributed, which schedules them and reruns those of a lost worker."""
+
+import io
+import logging
+import pickle
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from scarline.errors import InputError
+from scarline.tasks.results import Awaited, Work, run_encoded
+
+CONNECT_S = 5
+WITHOUT_WORKERS_S = 120
+"""Long enough for a worker that crashed to be restarted."""
+LOOK_EVERY_S = 2
+RESUME = "Repeat the command to resume."
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._log = logging.getLogger("distributed")
+        self._log_level = self._log.level
+        self._log.setLevel(logging.CRITICAL)  # its tracebacks would bury the one message
+        try:
+            self._client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError, RuntimeError, AssertionError) as error:
+            self._log.setLevel(self._log_level)
+            raise InputError(
+                f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give the "
+                "address that it prints, such as tcp://10.0.0.5:8786."
+            ) from error
+        try:
+            self._check_workers()
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_workers(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECT_S)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {self._address} has no workers. Start some with "
+                f"`dask worker {self._address} --nworkers auto --nthreads 1`."
+            ) from None
+        here = version("scarline")
+        for worker, there in self._client.run(version, "scarline", on_error="return").items():
+            if isinstance(there, str | ImportError) and there != here:
+                raise InputError(
+                    f"The worker at {worker} lacks scarline {here}. Install the same on every machine."
+                )
+        self._count_threads()
+
+    def _count_threads(self) -> int:
+        found = sum(self._client.nthreads().values())
+        self.threads, self._counted_at = max(found, 1), time.monotonic()
+        return found
+
+    def starter(self, work: Work, shared: Any) -> Callable[[Any], Awaited]:
+        # Not scattered: the scheduler keeps what is submitted, so it outlives the worker that holds it.
+        job = self._submit(_Job, _pickled((work, shared)))
+
+        def start(task: Any) -> Awaited:
+            future = self._submit(_Job.run, job, _pickled(task))
+            return lambda: self._result(future)
+
+        return start
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> distributed.Future:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            if self._client.status != "running":
+                raise self._lost()
+            return self._client.submit(function, *arguments, pure=False)
+
+    def _result(self, future: distributed.Future) -> bytes:
+        staffed_at = time.monotonic()
+        try:
+            while time.monotonic() - staffed_at < WITHOUT_WORKERS_S:
+                if time.monotonic() - self._counted_at > LOOK_EVERY_S and self._count_threads():
+                    staffed_at = time.monotonic()
+                try:
+                    return future.result(LOOK_EVERY_S)
+                except TimeoutError:
+                    if future.status == "error":  # the task's own
+                        raise
+        except distributed.KilledWorker as error:
+            raise InputError(
+                f"One task stopped {error.allowed_failures + 1} workers in turn, most likely for lack of "
+                f"memory. Raise their --memory-limit. {RESUME}"
+            ) from error
+        except (CancelledError, OSError, RuntimeError) as error:
+            if future.status == "error":
+                raise
+            raise self._lost() from error
+        raise InputError(f"The scheduler at {self._address} lost all its workers. Start some. {RESUME}")
+
+    def _lost(self) -> InputError:
+        return InputError(f"Lost the scheduler at {self._address}. Start it again. {RESUME}")
+
+    def close(self) -> None:
+        self._client.close()
+        self._log.setLevel(self._log_level)
+
+
+class _Job:
+    """The function and its shared data. It travels as bytes, and each worker unpacks it once."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+        self._lock = threading.Lock()
+        self._unpacked: tuple[Work, Any] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Job, (self._pickled,)
+
+    def run(self, task: bytes) -> bytes:
+        with self._lock:
+            work, shared = self._unpacked = self._unpacked or pickle.loads(self._pickled)
+        return run_encoded(work, shared, pickle.loads(task))
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Path):  # a worker has its own working folder
+            return Path, (str(value.absolute()),)
+        return super().reducer_override(value)
+
+
+def _pickled(value: Any) -> bytes:
+    packed = io.BytesIO()
+    _Pickler(packed).dump(value)
+    return packed.getvalue()

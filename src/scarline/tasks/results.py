@@ -1,0 +1,85 @@
+"""Tasks' results as bytes that hold no code, and the folder that keeps them until a run succeeds."""
+
+import io
+import json
+import shutil
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from scarline.errors import InputError
+
+FOLDER = ".scarline-unfinished"
+_ARRAY = "scarline_array"
+Work = Callable[[Any, Any], Any]
+Awaited = Callable[[], bytes]
+
+
+def run_encoded(work: Work, shared: Any, task: Any) -> bytes:
+    """Every result takes this form, so one from a thread, a worker or the disk is the same."""
+    arrays: list[np.ndarray] = []
+
+    def set_aside(value: np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+            raise TypeError(f"A task's result holds JSON and arrays of numbers, not {value!r}.")
+        arrays.append(value)
+        return {_ARRAY: f"arr_{len(arrays) - 1}"}
+
+    outline = json.dumps(work(shared, task), default=set_aside)
+    packed = io.BytesIO()
+    np.savez(packed, *arrays, outline=np.frombuffer(outline.encode(), np.uint8))
+    return packed.getvalue()
+
+
+def decode(result: bytes) -> Any:
+    with np.load(io.BytesIO(result), allow_pickle=False) as arrays:
+        return json.loads(
+            arrays["outline"].tobytes(),
+            object_hook=lambda entry: arrays[entry[_ARRAY]] if _ARRAY in entry else entry,
+        )
+
+
+class Kept:
+    def __init__(self, parent: Path) -> None:
+        self._folder = parent / FOLDER
+        self._made = [] if parent.exists() else [parent]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        for folder in [self._folder, *self._made]:
+            with suppress(OSError):
+                folder.rmdir()  # succeeds only if it is empty
+
+    def read(self, name: str) -> bytes | None:
+        """None if the task has not finished, or its file was cut short or damaged."""
+        try:
+            result = self._path(name).read_bytes()
+            return None if zipfile.ZipFile(io.BytesIO(result)).testzip() else result
+        except (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile):
+            return None
+
+    def write(self, name: str, result: bytes) -> bytes:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._path(name).write_bytes(result)
+        except OSError as error:
+            with suppress(OSError):
+                self._path(name).unlink()
+            raise InputError(
+                f"Cannot write to {self._folder.parent}: {error.strerror or error}. "
+                "Free some space or choose another folder."
+            ) from error
+        return result
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.npz"
