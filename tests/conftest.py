@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from dask_cluster import DaskCluster
 from hypothesis import settings
+from web_server import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -30,3 +31,10 @@ def cluster(_dask):
     """A scheduler at `.address` with two workers, in a working folder of their own. See `.kill_worker()`."""
     _dask.staff()
     return _dask
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `tmp_path` at `.url`."""
+    with serving(tmp_path) as running:
+        yield running

@@ -1,19 +1,32 @@
 """Spread independent pieces of work over the processor's cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from scarline.progress import Progress
 
 MAX_THREADS = 8
+_most = ContextVar("most_threads", default=MAX_THREADS)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    return min(os.cpu_count() or 1, MAX_THREADS)
+    return min(os.cpu_count() or 1, _most.get())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within this, `map_in_threads` does one piece at a time."""
+    token = _most.set(1)
+    try:
+        yield
+    finally:
+        _most.reset(token)
 
 
 def map_in_threads(

@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
-from pathlib import Path
+import os
 from typing import Annotated, Any, Literal
 
 import typer
 
 from scarline.errors import InputError
+from scarline.locations import location
 
 LAYERS, READING = "Layers", "Reading files"
 
@@ -16,12 +17,19 @@ def option(metavar: str, text: str, *names: str, panel: str | None = None, **lim
     )
 
 
+def source(metavar: str, text: str, *names: str, panel: str | None = None) -> Any:
+    """An option of type `Source`, for a file or a web address. `Path` would mangle an address."""
+    return option(metavar, text, *names, panel=panel, parser=location)
+
+
+Source = os.PathLike
 Weather = Annotated[
-    list[Path] | None, option("FILE", "NetCDF, an Open-Meteo export or a station table.", panel=LAYERS)
+    list[Source] | None,
+    source("FILE", "NetCDF, Zarr, an Open-Meteo export or a station table.", panel=LAYERS),
 ]
-Dem = Annotated[Path | None, option("FILE", "Heights: a raster, or a folder of tiles.", panel=LAYERS)]
-LandCover = Annotated[Path | None, option("FILE", "Class codes, for models on daily maps.", panel=LAYERS)]
-Ndvi = Annotated[Path | None, option("PATH", "Dated NDVI, for models on daily maps.", panel=LAYERS)]
+Dem = Annotated[Source | None, source("FILE", "Heights: a raster, a folder of tiles or a URL.", panel=LAYERS)]
+LandCover = Annotated[Source | None, source("FILE", "Class codes, for models on daily maps.", panel=LAYERS)]
+Ndvi = Annotated[Source | None, source("PATH", "Dated NDVI, for models on daily maps.", panel=LAYERS)]
 Columns = Annotated[
     list[str] | None, option("NAME=COLUMN", "A detections column, as in latitude=Breite.", panel=READING)
 ]

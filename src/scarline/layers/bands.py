@@ -1,7 +1,8 @@
 """Find the bands of a raster file or of a folder of tiles, without reading their values."""
 
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,13 +18,23 @@ from rasterio.windows import Window
 
 from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, extent, lattice
-from scarline.layers.paths import SomePath, files_in, split_part
+from scarline.layers.paths import SomePath, files_in, is_zarr, label_of, split_source
 from scarline.layers.resampling import Tile
+from scarline.locations import TIMEOUT_S, Url
 
 SAME_GROUND = 0.8  # the share of the larger of two files
 RASTER_SUFFIXES = {
     *(".tif", ".tiff", ".vrt", ".img", ".jp2", ".nc", ".nc4", ".hdf"),
     *(".hgt", ".asc", ".bil", ".dem", ".dt1", ".dt2", ".sdat", ".rst", ".grd"),
+}
+_OVER_HTTP = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # else GDAL asks for a dozen side files
+    "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/http",  # else a long-lived worker remembers a replaced file
+    "GDAL_HTTP_MAX_RETRY": 3,
+    "GDAL_HTTP_RETRY_DELAY": 0.5,
+    "GDAL_HTTP_CONNECTTIMEOUT": TIMEOUT_S,
+    "GDAL_HTTP_LOW_SPEED_TIME": TIMEOUT_S,
+    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
 }
 
 
@@ -32,6 +43,7 @@ class Band:
     """One band of one file. `read(rows, columns)` returns its stored numbers as float32, NaN for nodata."""
 
     path: Path
+    """For a file on a server, its host and path."""
     name: str
     grid: GeoBox
     dtype: np.dtype
@@ -55,11 +67,8 @@ class Band:
 
 def open_bands(path: SomePath) -> list[list[Band]]:
     """Return the bands of each file. `FILE#PART` keeps the band of that name or number."""
-    place, part = split_part(path)
-    is_tiles = place.is_dir() and not (place / "hdr.adf").exists()  # an ArcInfo grid is a folder too
-    files = [
-        _bands_of(file) for file in (files_in(place, RASTER_SUFFIXES, "rasters") if is_tiles else [place])
-    ]
+    place, part = split_source(path)
+    files = [_bands_of(file) for file in _tiles_in(place)]
     if part is None:
         return files
     named = [
@@ -107,36 +116,56 @@ def _listing(bands: Sequence[Band]) -> str:
     return ", ".join(names) + (" and more" if len(bands) > 12 else "")
 
 
-def _bands_of(file: Path) -> list[Band]:
-    if file.suffix.lower() == ".hdf":
+def _tiles_in(place: Path | Url) -> Sequence[Path | Url]:
+    # A Zarr store and an ArcInfo grid are folders too.
+    if isinstance(place, Url) or not place.is_dir() or is_zarr(place) or (place / "hdr.adf").exists():
+        return [place]
+    return files_in(place, RASTER_SUFFIXES, "rasters")
+
+
+@contextmanager
+def _reading(file: Path | Url, failure: str) -> Iterator[None]:
+    try:
+        with rasterio.Env(**(_OVER_HTTP if isinstance(file, Url) else {})):
+            yield
+    except RasterioError as error:
+        if isinstance(file, Url):
+            raise file.unreachable("a cloud-optimised GeoTIFF, by range requests") from None
+        raise InputError(f"{file} {failure}") from error
+
+
+def _bands_of(file: Path | Url) -> list[Band]:
+    if is_zarr(file):
+        from scarline.layers.zarr_stores import zarr_bands
+
+        return zarr_bands(file)
+    if isinstance(file, Path) and file.suffix.lower() == ".hdf":
         from scarline.layers.hdf4 import modis_bands
 
         return modis_bands(file)
-    try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            with rasterio.open(file) as raster:
-                if raster.count:
-                    return _describe(file, raster)
-                parts = raster.subdatasets
-            bands = []
-            for part in parts:
-                with rasterio.open(part) as raster:
-                    if not raster.transform.is_identity:  # leaves out the bounds of coordinates
-                        bands += _describe(file, raster)
-    except RasterioError as error:
-        raise InputError(
-            f"{file} is not a raster that GDAL can read, or is damaged. Check the file."
-        ) from error
+    with (
+        _reading(file, "is not a raster that GDAL can read, or is damaged. Check the file."),
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+    ):
+        with rasterio.open(f"/vsicurl/{file.address}" if isinstance(file, Url) else file) as raster:
+            if raster.count:
+                return _describe(file, raster)
+            parts = raster.subdatasets
+        bands = []
+        for part in parts:
+            with rasterio.open(part) as raster:
+                if not raster.transform.is_identity:  # leaves out the bounds of coordinates
+                    bands += _describe(file, raster)
     if not bands:
         raise InputError(f"{file} holds no map on a regular grid. Export the layer as a GeoTIFF.")
     return bands
 
 
-def _describe(file: Path, raster: rasterio.DatasetReader) -> list[Band]:
+def _describe(file: Path | Url, raster: rasterio.DatasetReader) -> list[Band]:
     grid = _grid(file, raster)
     return [
         Band(
-            path=file,
+            path=label_of(file),
             name=raster.descriptions[index] or raster.tags(index + 1).get("NETCDF_VARNAME", ""),
             grid=grid,
             dtype=np.dtype(raster.dtypes[index]),
@@ -151,7 +180,7 @@ def _describe(file: Path, raster: rasterio.DatasetReader) -> list[Band]:
     ]
 
 
-def _grid(file: Path, raster: rasterio.DatasetReader) -> GeoBox:
+def _grid(file: Path | Url, raster: rasterio.DatasetReader) -> GeoBox:
     if raster.crs and (raster.crs.is_projected or raster.crs.is_geographic):
         crs = CRS(raster.crs.to_wkt(version="WKT2_2019"))
     elif any(key.endswith("#units") and value.startswith("degree") for key, value in raster.tags().items()):
@@ -174,12 +203,12 @@ def _grid(file: Path, raster: rasterio.DatasetReader) -> GeoBox:
     return grid
 
 
-def _read(file: Path, dataset: str, index: int, rows: slice, columns: slice) -> NDArray:
-    try:
-        with rasterio.open(dataset) as raster:
-            stored = raster.read(index, window=Window.from_slices(rows, columns), masked=True)
-    except RasterioError as error:
-        raise InputError(f"{file} is damaged or cut short. Download or export it again.") from error
+def _read(file: Path | Url, dataset: str, index: int, rows: slice, columns: slice) -> NDArray:
+    with (
+        _reading(file, "is damaged or cut short. Download or export it again."),
+        rasterio.open(dataset) as raster,
+    ):
+        stored = raster.read(index, window=Window.from_slices(rows, columns), masked=True)
     with np.errstate(over="ignore"):
         values = stored.data.astype(np.float32, copy=False)
     values[np.ma.getmaskarray(stored) | np.isinf(values)] = np.nan

@@ -14,6 +14,7 @@ from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath
 from scarline.layers.rasters import physical_values, read_bands
 from scarline.layers.units import find_unit, given_unit
+from scarline.locations import location
 from scarline.progress import Progress, silent
 
 USUAL_NAMES = {"elevation", "altitude", "height", "dem", "elev"}
@@ -35,7 +36,7 @@ def read_dem(
     """Read a DEM onto `grid`, in metres. `unit` overrides what the file says of its heights."""
     bands = open_layer(path, USUAL_NAMES)
     decode = partial(_metres, unit=unit, notify=notify)
-    heights = read_bands(path, bands, grid, "nearest" if nearest else "heights", decode, progress)
+    heights = read_bands(location(path), bands, grid, "nearest" if nearest else "heights", decode, progress)
     return on_grid(heights, grid, units="m")
 
 

@@ -15,6 +15,7 @@ from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
+from scarline.longitudes import near_longitude, wrapped
 
 Bounds = tuple[float, float, float, float]
 """West, south, east, north. In degrees, east runs past 180 across the antimeridian."""
@@ -79,14 +80,14 @@ def check_area(area: Iterable[float]) -> Bounds:
             f"The area from {west:g} eastward to {east:g} is {width:g} degrees wide, too wide for one grid. "
             "Give west, south, east and north, in that order."
         )
-    west = (west + 180) % 360 - 180
+    west = wrapped(west)
     return west, south, west + width, north
 
 
 def local_crs(area: Bounds) -> CRS:
     """The UTM zone of the area's middle, or an equal-area projection where UTM would stretch it."""
     west, south, east, north = area
-    longitude, latitude = ((west + east) / 2 + 180) % 360 - 180, (south + north) / 2
+    longitude, latitude = wrapped((west + east) / 2), (south + north) / 2
     if east - west > 14 or max(-south, north) > 84:
         return CRS(f"+proj=laea +lon_0={longitude:.2f} +lat_0={latitude:.2f} +datum=WGS84 +units=m")
     return CRS(f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6)}")
@@ -157,11 +158,6 @@ def metres_between(points: NDArray, others: NDArray) -> NDArray:
     (x, y), (other_x, other_y) = np.radians(points)[..., None], np.radians(others)
     cosine = np.sin(y) * np.sin(other_y) + np.cos(y) * np.cos(other_y) * np.cos(x - other_x)
     return EARTH.a * np.arccos(cosine.clip(-1, 1))
-
-
-def near_longitude(longitudes: Any, middle: float) -> Any:
-    """Add or take away whole turns, to bring longitudes within 180 degrees of `middle`."""
-    return longitudes - 360 * np.round((longitudes - middle) / 360)
 
 
 def extent(grid: GeoBox) -> Bounds:

@@ -17,6 +17,7 @@ from scarline.layers.legends import LEGENDS
 from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath
 from scarline.layers.rasters import physical_values, read_bands
+from scarline.locations import location
 from scarline.progress import Progress, silent
 
 USUAL_NAMES = {"lccs_class", "map", "land_cover", "landcover"}
@@ -38,6 +39,7 @@ def read_land_cover(
     `attrs["classes"]` names the codes present. `legend` is "worldcover" or "cci"; by default it is known from
     the file's name or tags, never from its codes, which mean different things in different products.
     """
+    path = location(path)
     bands = open_layer(path, USUAL_NAMES)
     product = legend.lower() if legend else _product_of(bands[0])
     if product and product not in LEGENDS:

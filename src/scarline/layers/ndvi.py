@@ -20,6 +20,7 @@ from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath
 from scarline.layers.rasters import physical_values, require_values
 from scarline.layers.resampling import Tile, overlapping, resample
+from scarline.locations import location
 from scarline.progress import Progress, silent
 
 MODIS_SCALE, MODIS_FILL, MODIS_LOWEST = 0.0001, -3000, -0.2
@@ -124,6 +125,7 @@ def open_ndvi(
     path: SomePath, *, scale: float | None = None, offset: float = 0, notify: Notify = warn
 ) -> Ndvi:
     """Open a raster, an HDF4 file or a folder of them. Dates and reliability layers are found by name."""
+    path = location(path)
     files = open_bands(path)
     every = [band for bands in files + _reliability_beside(files) for band in bands]
     reliability = {(_day_of(band), band.grid): band for band in every if "reliab" in band.label.lower()}
@@ -160,6 +162,7 @@ def ndvi_from_bands(
     red: SomePath, nir: SomePath, *, scale: float | None = None, offset: float = 0, notify: Notify = warn
 ) -> Ndvi:
     """NDVI of one scene. `scale` and `offset` turn stored numbers into reflectance where the files do not."""
+    red, nir = location(red), location(nir)
     reds = open_layer(red, {"red"})
     nirs = {band.grid: band for band in open_layer(nir, {"nir", "nir08"})}
     decode = partial(_reflectance, scale=scale, offset=offset, notify=notify)

@@ -5,21 +5,43 @@ from collections.abc import Collection
 from pathlib import Path
 
 from scarline.errors import InputError
+from scarline.locations import Url, location
 
 SomePath = str | os.PathLike[str]
 
 
 def split_part(path: SomePath) -> tuple[Path, str | None]:
     """Split `FILE#PART`, which names a band, variable or layer, and check that the file exists."""
-    whole = Path(path).expanduser()
-    if whole.exists():
-        if not os.access(whole, os.R_OK):
-            raise InputError(f"{path} may not be read. Check its permissions.")
-        return whole, None
+    place, part = split_source(path)
+    if isinstance(place, Url):
+        raise InputError(f"{place} cannot be read from a server here. Download it, and give the file.")
+    return place, part
+
+
+def split_source(path: SomePath) -> tuple[Path | Url, str | None]:
+    """As `split_part`, for what may also be a web address."""
+    whole = location(path)
+    if isinstance(whole, Url):
+        address, _, part = whole.address.partition("#")
+        return Url(address), part or None
     file, _, part = str(whole).rpartition("#")
-    if file and Path(file).exists():
-        return Path(file), part
+    # Unlike Path.exists, this takes a name that is too long, or a closed folder, for no file.
+    for place, named in [(whole, None), *[(Path(file), part)] * bool(file)]:
+        if os.path.exists(place):  # noqa: PTH110
+            if not os.access(place, os.R_OK):
+                raise InputError(f"{path} may not be read. Check its permissions.")
+            return place, named
     raise InputError(f"{path} does not exist. Check the path.")
+
+
+def label_of(place: Path | Url) -> Path:
+    return place.label if isinstance(place, Url) else place
+
+
+def is_zarr(place: Path | Url) -> bool:
+    if isinstance(place, Url):
+        return place.is_zarr
+    return any((place / name).is_file() for name in ("zarr.json", ".zgroup"))
 
 
 def files_in(folder: Path, suffixes: Collection[str], what: str) -> list[Path]:

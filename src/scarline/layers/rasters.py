@@ -17,13 +17,14 @@ from scarline.layers.grid import (
     extent,
     joint_extent,
     metric_grid,
-    near_longitude,
     no_overlap,
     on_grid,
 )
 from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath
 from scarline.layers.resampling import Kind, resample
+from scarline.locations import location
+from scarline.longitudes import near_longitude
 from scarline.progress import Progress, silent
 
 USUAL_FILLS = (-32768, -32767, -9999, -99999, -999999, -999, -2147483648)
@@ -61,7 +62,7 @@ def read_raster(
 ) -> xr.DataArray:
     """Read a file, `FILE#BAND` or a folder of tiles onto `grid`, with the file's scale and offset applied."""
     bands = open_layer(path)
-    values = read_bands(path, bands, grid, kind, partial(physical_values, notify=notify), progress)
+    values = read_bands(location(path), bands, grid, kind, partial(physical_values, notify=notify), progress)
     return on_grid(values, grid, units=bands[0].units or "")
 
 

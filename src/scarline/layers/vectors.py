@@ -17,9 +17,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.features import geometry_mask
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, near_longitude, project
+from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, project
 from scarline.layers.paths import SomePath, split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
+from scarline.longitudes import near_longitude
 from scarline.tables import NoHeaderError, Table
 
 LONGEST_EDGE_DEGREES = 0.01  # longer edges would take a short cut when projected

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from scarline.errors import InputError
+from scarline.threads import one_thread
 
 FOLDER = ".scarline-unfinished"
 _ARRAY = "scarline_array"
@@ -31,7 +32,9 @@ def run_encoded(work: Work, shared: Any, task: Any) -> bytes:
         arrays.append(value)
         return {_ARRAY: f"arr_{len(arrays) - 1}"}
 
-    outline = json.dumps(work(shared, task), default=set_aside)
+    with one_thread():  # the tasks fill the cores already
+        result = work(shared, task)
+    outline = json.dumps(result, default=set_aside)
     packed = io.BytesIO()
     np.savez(packed, *arrays, outline=np.frombuffer(outline.encode(), np.uint8))
     return packed.getvalue()

@@ -48,10 +48,10 @@ class Runner:
 
         `work` is a module's own function, safe to call from several threads. It returns what JSON holds,
         with NumPy arrays anywhere in it; tuples come back as lists. `shared` and the tasks must pickle, and
-        each worker gets `shared` once. Name files by `Path`: those are made absolute for the workers.
+        each worker gets `shared` once. Name inputs by `locations.location`: paths are made absolute there.
 
         A kept result is reused if scarline's version, `work`, the task and `shared` are the same, as well as
-        the size and date of every `Path` in them. `identity` stands in for `shared` there, for objects that
+        the size and date of every such input. `identity` stands in for `shared` there, for objects that
         pickle differently from run to run. It must hold all else that decides the results.
         """
         total = len(tasks) if isinstance(tasks, Sized) else total

@@ -1,5 +1,6 @@
 """Weather from gridded files: ERA5, ERA5-Land, GFS, AWRA-L and their like."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,12 +14,12 @@ from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, lattice, near_longitude
+from scarline.layers.grid import LONLAT, lattice
 from scarline.layers.rasters import require_values
 from scarline.layers.resampling import Kind, Tile, resample
 from scarline.layers.units import Unit, find_unit
 from scarline.layers.weather import accumulations
-from scarline.layers.weather.netcdf import open_netcdf
+from scarline.layers.weather.netcdf import close_all, open_gridded
 from scarline.layers.weather.series import (
     DAY,
     HOUR,
@@ -32,6 +33,9 @@ from scarline.layers.weather.series import (
 )
 from scarline.layers.weather.sources import Field
 from scarline.layers.weather.variables import AMOUNTS, VARIABLES, impossible_values, unknown_units
+from scarline.layers.zarr_stores import load
+from scarline.locations import Url
+from scarline.longitudes import near_longitude
 
 MAX_VALUES = 150_000_000
 LONE_CELL_DEGREES = 0.25
@@ -53,26 +57,28 @@ _STANDARD = {alias: name for name, aliases in _NAMES.items() for alias in [name,
 class Stored:
     """One variable of one file."""
 
-    path: Path
+    path: Path | Url
     array: xr.DataArray
 
 
 class Gridded:
-    """Some NetCDF files, which may divide variables or times among them.
+    """Some NetCDF files or Zarr stores, which may divide variables or times among them.
 
     Variables that have no standard name keep their own, and their own units.
     """
 
     def __init__(
-        self, paths: Sequence[Path], units: Mapping[str, Unit], names: Mapping[str, str], kind: Kind
+        self, paths: Sequence[Path | Url], units: Mapping[str, Unit], names: Mapping[str, str], kind: Kind
     ) -> None:
         self.name = " with ".join(map(str, paths))
         self._given, self._kind = units, kind
         self._stored: dict[str, list[Stored]] = {}
         standard_names = {alias: name for alias, name in _STANDARD.items() if name not in names}
         standard_names |= {alias.lower(): name for name, alias in names.items()}
+        opened: list[xr.Dataset] = []
+        weakref.finalize(self, close_all, opened)
         for path in paths:
-            for dataset in open_netcdf(path):
+            for dataset in open_gridded(path, opened):
                 maps = {str(name): array for name, array in dataset.items() if {"x", "y"} <= set(array.dims)}
                 for name, array in maps.items():
                     standard = standard_names.get(name.lower(), name)
@@ -178,10 +184,7 @@ class Gridded:
         return times, values[order]
 
     def _values(self, variable: str, stored: Stored, window: xr.DataArray) -> NDArray:
-        try:
-            window = window.load() if window.size else window.copy(data=np.empty(window.shape))
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"{stored.path} is damaged or cut short. Download it again.") from error
+        window = load(stored.path, window) if window.size else window.copy(data=np.empty(window.shape))
         if "expver" in window.dims:  # final and preliminary data, each missing where the other is not
             window = window.mean("expver")
         for dimension in set(window.dims) - {"time", "y", "x"}:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,20 +13,22 @@ from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
 from scarline.layers.days import SomeDay, each_day, period, utc_time
-from scarline.layers.grid import extent, near_longitude, on_grid
+from scarline.layers.grid import extent, on_grid
 from scarline.layers.notices import Notify, warn
-from scarline.layers.paths import SomePath, files_in, split_part
+from scarline.layers.paths import SomePath, files_in, is_zarr, split_source
 from scarline.layers.places import TABLES
 from scarline.layers.weather.columns import check_meanings
 from scarline.layers.weather.gridded import Gridded
 from scarline.layers.weather.long_term import long_term
-from scarline.layers.weather.netcdf import is_netcdf
+from scarline.layers.weather.netcdf import is_gridded
 from scarline.layers.weather.reports import TableOptions
 from scarline.layers.weather.series import DAY, HOUR, MONTH, Series, seconds, timestamp
 from scarline.layers.weather.sources import Field, Source
 from scarline.layers.weather.stations import Stations
 from scarline.layers.weather.variables import given_units
 from scarline.layers.weather.wind import wind_bearing
+from scarline.locations import Url
+from scarline.longitudes import near_longitude
 from scarline.progress import Progress, silent
 from scarline.tables import DateOrder
 
@@ -44,22 +47,23 @@ def read_weather(
     nearest: bool = False,
     notify: Notify = warn,
 ) -> "Weather":
-    """Open station tables and NetCDF files, or folders of them.
+    """Open station tables and NetCDF files, or folders of them, and Zarr stores, which may be on a server.
 
     `units` and `columns` map a variable, such as "wind_speed", to its unit and its column, where the files'
     own names do not tell. `table_crs` is the coordinate system of tables with x and y in place of degrees.
     """
     check_meanings(columns)
     given = given_units(units)
-    files = []
+    files: list[Path | Url] = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        place, _ = split_part(path)
-        files += (
-            files_in(place, {".nc", ".nc4", ".gz", *TABLES}, "weather files") if place.is_dir() else [place]
-        )
+        place, _ = split_source(path)
+        if isinstance(place, Path) and place.is_dir() and not is_zarr(place):
+            files += files_in(place, {".nc", ".nc4", ".gz", *TABLES}, "weather files")
+        else:
+            files.append(place)
     sources: list[Source] = []
-    gridded = [file for file in files if is_netcdf(file)]
-    if tables := [file for file in files if file not in gridded]:
+    gridded = [file for file in files if is_gridded(file)]
+    if tables := [Path(file) for file in files if file not in gridded]:
         sources.append(Stations(tables, TableOptions(given, columns, table_crs, date_order, notify)))
     if gridded:
         sources.append(Gridded(gridded, given, columns, "nearest" if nearest else "continuous"))

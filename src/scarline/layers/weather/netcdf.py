@@ -1,58 +1,86 @@
-"""Open NetCDF files, in either of ERA5's layouts or any like them, with one set of dimension names."""
+"""Open NetCDF files and Zarr stores, in ERA5's layouts or any like them, with one set of dimension names."""
 
+import threading
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from scarline.errors import InputError
+from scarline.layers.paths import is_zarr
+from scarline.layers.zarr_stores import open_zarr
+from scarline.limits import MAX_BYTES
+from scarline.locations import Url
 
-MAX_UNZIPPED_BYTES = 2 * 1024**3
 _SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _AXES = {
     "time": ("valid_time", "time", "date", "day", "time1"),
     "y": ("latitude", "lat", "y"),
     "x": ("longitude", "lon", "x"),
 }
+# The NetCDF library may crash if two threads are in it, and xarray's own lock covers only the values.
+_ONE_THREAD = threading.RLock()
 
 
-def is_netcdf(path: Path) -> bool:
-    if path.suffix.lower() in (".nc", ".nc4", ".zip"):
+def is_gridded(path: Path | Url) -> bool:
+    if isinstance(path, Url) or is_zarr(path) or path.suffix.lower() in (".nc", ".nc4", ".zip"):
         return True
     with path.open("rb") as file:
         return file.read(4) in _SIGNATURES
 
 
-def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
-    """Yield the file, or each file in it if it is a ZIP archive, as the Climate Data Store often sends.
+def open_gridded(path: Path | Url, opened: list[xr.Dataset]) -> list[xr.Dataset]:
+    """The file, or each file in it if it is a ZIP archive, as the Climate Data Store often sends.
 
-    Values are read when they are used. Dimensions are `y`, `x` and, where there is one, `time`.
+    Values are read when they are used. Dimensions are `y`, `x` and, where there is one, `time`. What is added
+    to `opened` is for `close_all`.
     """
-    import netCDF4
-
+    if is_zarr(path):
+        return [_tidy(path, open_zarr(path))]
+    if isinstance(path, Url):
+        raise InputError(
+            f"{path} is not named .zarr, and only Zarr weather is read from a server. Download it."
+        )
+    first = len(opened)
     try:
-        with path.open("rb") as file:
-            is_zip = file.read(2) == b"PK"
-        if not is_zip:
-            yield _tidy(path, xr.open_dataset(path, engine="netcdf4", decode_coords="all", cache=False))
-            return
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if member.filename.endswith((".nc", ".nc4"))]
-            if not members or sum(member.file_size for member in members) > MAX_UNZIPPED_BYTES:
-                raise InputError(f"{path} holds no NetCDF file, or over 2 GB of them. Unzip it first.")
-            for member in members:
-                store = xr.backends.NetCDF4DataStore(netCDF4.Dataset("zipped", memory=archive.read(member)))
-                yield _tidy(path, xr.open_dataset(store, decode_coords="all"))
+        with _ONE_THREAD:
+            opened += _open_netcdf(path)
+            return [_tidy(path, dataset) for dataset in opened[first:]]
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is not a NetCDF file, or is damaged. Download it again.") from error
 
 
-def _tidy(path: Path, dataset: xr.Dataset) -> xr.Dataset:
+def close_all(opened: Iterable[xr.Dataset]) -> None:
+    with _ONE_THREAD:
+        for dataset in opened:
+            dataset.close()
+
+
+def _open_netcdf(path: Path) -> Iterator[xr.Dataset]:
+    import netCDF4
+
+    with path.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    if not is_zip:
+        yield xr.open_dataset(path, engine="netcdf4", decode_coords="all", cache=False, lock=_ONE_THREAD)
+        return
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith((".nc", ".nc4"))]
+        if not members or sum(member.file_size for member in members) > MAX_BYTES:
+            raise InputError(f"{path} holds no NetCDF file, or over 2 GB of them. Unzip it first.")
+        for member in members:
+            unzipped = netCDF4.Dataset("zipped", memory=archive.read(member))
+            yield xr.open_dataset(
+                xr.backends.NetCDF4DataStore(unzipped, lock=_ONE_THREAD), decode_coords="all"
+            )
+
+
+def _tidy(path: Path | Url, dataset: xr.Dataset) -> xr.Dataset:
     for axis, usual in _AXES.items():
         names = [name for wanted in usual for name in dataset.variables if str(name).lower() == wanted]
         found = next((name for name in names if dataset[name].ndim <= 1), None)
@@ -75,7 +103,7 @@ def _tidy(path: Path, dataset: xr.Dataset) -> xr.Dataset:
     return dataset
 
 
-def _dates(path: Path, times: np.ndarray) -> np.ndarray:
+def _dates(path: Path | Url, times: np.ndarray) -> np.ndarray:
     if times.dtype.kind == "M":
         return times
     try:

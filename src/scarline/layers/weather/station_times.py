@@ -8,6 +8,7 @@ import pandas as pd
 from scarline.layers.weather.columns import label_columns
 from scarline.layers.weather.reports import Reports, TableOptions
 from scarline.layers.weather.series import DAY, calendar_of, seconds
+from scarline.longitudes import wrapped
 from scarline.tables import Table, key, read_times
 
 
@@ -51,7 +52,7 @@ def add_times(reports: Reports, table: Table, options: TableOptions) -> None:
         and not any(mark in header for mark in ("utc", "gmt", "valid"))
     ):
         if "local" in header:
-            time -= np.round(np.nanmedian((reports.rows["longitude"] + 180) % 360 - 180) / 15) * 3600
+            time -= np.round(np.nanmedian(wrapped(reports.rows["longitude"])) / 15) * 3600
         else:
             options.notify(f"{table.source} states no time zone, so its times were read as UTC.")
     reports.rows["time"] = time
@@ -72,7 +73,7 @@ def label_days(reports: Reports) -> None:
     reports.calendar = reports.calendar or calendar_of(fullest)
     if reports.calendar:
         # A date written as local midnight with its zone may fall on the UTC day before.
-        local = rows["time"] + ((rows["longitude"] + 180) % 360 - 180) * 240
+        local = rows["time"] + wrapped(rows["longitude"]) * 240
         is_midnight = (
             (rows["time"] % 900 == 0) & (rows["time"] % DAY > 0) & ((local + DAY / 8) % DAY < DAY / 4)
         )

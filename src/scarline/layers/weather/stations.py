@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, crs_of, lattice, metres_between, near_longitude, no_overlap, project
+from scarline.layers.grid import LONLAT, crs_of, lattice, metres_between, no_overlap, project
 from scarline.layers.weather.inverse_distance import REACH_M, inverse_distance
 from scarline.layers.weather.reports import Reports, TableOptions
 from scarline.layers.weather.series import HOUR, YEAR, Series, amount_series, state_series
 from scarline.layers.weather.sources import Field
 from scarline.layers.weather.station_tables import read_reports
 from scarline.layers.weather.variables import AMOUNTS, VARIABLES, unknown_units
+from scarline.longitudes import near_longitude
 
 FAR_M = 50_000
 PLACE = ["longitude", "latitude"]
