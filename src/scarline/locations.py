@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -9,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from scarline.errors import InputError
 
 TIMEOUT_S = 30
+SomePath = str | os.PathLike[str]
 _SCHEME = re.compile(r"(https?):[/\\]+", re.IGNORECASE)  # `Path` leaves one slash of the two
 
 
@@ -53,3 +55,14 @@ def location(given: str | os.PathLike[str]) -> Path | Url:
     except ValueError:
         pass
     raise InputError("A web address has no valid host. Write it like https://example.org/dem.tif.")
+
+
+def on_disk(given: SomePath) -> Path:
+    place = location(given)
+    if isinstance(place, Url):
+        raise InputError(f"{place} cannot be read from a server here. Download it, and give the file.")
+    return place
+
+
+def as_paths(given: SomePath | Iterable[SomePath]) -> list[Path]:
+    return list(map(on_disk, [given] if isinstance(given, str | os.PathLike) else given))

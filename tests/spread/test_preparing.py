@@ -18,13 +18,12 @@ from scarline.spread.daily.folds import split
 from scarline.spread.daily.patches import blend, corners_touching, window
 from scarline.spread.daily.preparing import prepare
 from scarline.spread.daily.store import Store
-from scarline.spread.surroundings import Layers
 
 
-def prepared(folder, fires, layers=None, **options):
+def prepared(folder, fires, **options):
     folder.mkdir(exist_ok=True)
     pd.concat(fires).to_csv(folder / "fires.csv", index=False)
-    prepare([folder / "fires.csv"], folder / "out", layers or Layers(), **options)
+    prepare([folder / "fires.csv"], folder / "out", **options)
     return Store(folder / "out")
 
 
@@ -74,7 +73,7 @@ def test_a_perimeter_after_a_missing_day_is_no_target(tmp_path):
     rings = [shapely.Point(500_000, 4e6).buffer(metres) for metres in (1000, 2000, 1900, 4000)]
     dates = ["2024-07-01", "2024-07-02", "2024-07-03", "2024-07-05"]
     gpd.GeoDataFrame({"Date": dates}, geometry=rings, crs=32631).to_file(tmp_path / "oak.gpkg")
-    prepare([tmp_path / "oak.gpkg"], tmp_path / "out", Layers(), perimeters=True)
+    prepare([tmp_path / "oak.gpkg"], tmp_path / "out", perimeters=True)
     store = Store(tmp_path / "out")
     assert store.fires["oak"]["observed"] == [False, True, True, False, False]
     assert_allclose(
@@ -100,9 +99,9 @@ def test_a_fire_in_several_files_is_one_fire(tmp_path):
     for path in files:
         path.parent.mkdir()
         small_fire(days=3).assign(satellite=path.parent.name).to_csv(path, index=False)
-    assert len(prepare(files, tmp_path / "out", Layers())["fires"]) == 1
+    assert len(prepare(files, tmp_path / "out").summary["fires"]) == 1
     with pytest.raises(InputError, match="same place and time"):
-        prepare([path.parent for path in files], tmp_path / "out", Layers())
+        prepare([path.parent for path in files], tmp_path / "out")
 
 
 def test_only_the_papers_protocol_reads_the_next_ndvi(tmp_path):
@@ -112,10 +111,8 @@ def test_only_the_papers_protocol_reads_the_next_ndvi(tmp_path):
         with rasterio.open(tmp_path / f"ndvi/ndvi_{day}.tif", "w", "GTiff", 20, 20, 1, **grid) as raster:
             raster.write(np.full((20, 20), value), 1)
     lowest = []
-    for as_paper in (False, True):
-        store = prepared(
-            tmp_path / str(as_paper), [small_fire(days=4)], Layers(ndvi=tmp_path / "ndvi", nearest=as_paper)
-        )
+    for protocol in ("held-out", "paper"):
+        store = prepared(tmp_path / protocol, [small_fire(days=4)], ndvi=tmp_path / "ndvi", protocol=protocol)
         lowest.append(store.map(next(iter(store.fires)), "ndvi", 2).min())
     assert_allclose(lowest, [0.8, 0.1])
     with pytest.raises(InputError, match="shows the future"):

@@ -17,7 +17,6 @@ from scarline.spread.daily.patches import window
 from scarline.spread.daily.preparing import prepare
 from scarline.spread.daily.store import Store
 from scarline.spread.model import load_model
-from scarline.spread.surroundings import Layers
 
 torch = pytest.importorskip("torch")
 
@@ -134,7 +133,7 @@ def test_fine_tuning_starts_from_the_shipped_weights(tmp_path):
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     layers = write_study(folder)
-    prepare(sorted(folder.glob("*.geojson")), folder / "data", Layers(**layers), perimeters=True, cell_m=200)
+    prepare(sorted(folder.glob("*.geojson")), folder / "data", perimeters=True, cell_size=200, **layers)
     build_model([folder / "data"], folder / "unet.onnx", Settings(steps=500, time_steps=2))
     return folder, layers
 

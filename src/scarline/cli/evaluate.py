@@ -1,13 +1,16 @@
 """`scarline evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scarline.cli import options
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
 from scarline.cli.options import option
+
+if TYPE_CHECKING:
+    from scarline.spread.evaluation.result import Evaluation
 
 REPLAY = "With detections"
 
@@ -36,6 +39,7 @@ def evaluate(
     ] = None,
     start: Annotated[str | None, option("DATE", "First day to score.", panel=REPLAY)] = None,
     end: Annotated[str | None, option("DATE", "Last day to score.", panel=REPLAY)] = None,
+    scheduler: options.Scheduler = None,
     weather: options.Weather = None,
     dem: options.Dem = None,
     land_cover: options.LandCover = None,
@@ -44,46 +48,48 @@ def evaluate(
     units: options.Units = None,
     date_order: options.DateOrder = None,
 ) -> None:
-    """Score spread models beside persistence and a blur."""
-    from scarline.report.folder import written_before
-    from scarline.spread.evaluation.running import evaluate
-    from scarline.spread.surroundings import Layers
+    """Score spread models beside persistence and a blur.
 
-    written_before(out, "evaluate")  # an unusable folder is refused before the slow work
-    chosen = {
-        "hour": hour,
-        "min_detections": min_detections,
-        "min_wind": min_wind,
-        "start": start,
-        "end": end,
-    }
+    Repeat a stopped replay of detections to resume it.
+    """
+    from scarline.spread.evaluation.running import evaluate
+
     with progress_bar() as progress:
         evaluation = evaluate(
             data,
-            model or [Path("shipped")],
-            Layers(weather, dem, land_cover, ndvi, options.unit_pairs(units), date_order),
-            protocol,
-            time_step_sweep,
-            {name: value for name, value in chosen.items() if value is not None},
-            options.pairs("--column", column),
-            progress,
+            out,
+            model=model or "shipped",
+            protocol=protocol,
+            time_step_sweep=time_step_sweep,
+            hour=hour,
+            min_detections=min_detections,
+            min_wind=min_wind,
+            start=start,
+            end=end,
+            weather=weather,
+            dem=dem,
+            land_cover=land_cover,
+            ndvi=ndvi,
+            units=options.unit_pairs(units),
+            columns=options.pairs("--column", column),
+            date_order=date_order,
+            scheduler=scheduler,
+            progress=progress,
         )
-        summary = evaluation.save(out)
-    _show(summary)
+    _show(evaluation)
     show_page(out)
 
 
-def _show(summary: dict[str, Any]) -> None:
+def _show(evaluation: "Evaluation") -> None:
     from rich.table import Column, Table
 
+    summary, scores = evaluation.summary, evaluation.table()
     fold = summary["reported_fold"]
     console.print(summary["method"])
     console.print(f"{fold.capitalize()} fold, {summary['folds'][fold]['days']:,} fire-days, pooled:")
-    titles = {"ap": "Avg precision", "ap_new_ground": "On new ground", "f1": "F1", "iou": "IoU"}
-    table = Table("Model", *(Column(title, justify="right") for title in titles.values()), box=None)
-    for name, folds in summary["scores"].items():
-        values = (folds[fold]["pooled"][measure]["value"] for measure in titles)
-        table.add_row(name, *("-" if value is None else f"{value:.3f}" for value in values))
+    table = Table("Model", *(Column(title, justify="right") for title in scores), box=None)
+    for row in scores.map("{:.3f}".format, na_action="ignore").fillna("-").itertuples():
+        table.add_row(*row)
     console.print(table)
     for notice in summary["notices"]:
         show_notice(notice)

@@ -24,6 +24,7 @@ def prepare(
     cell_size: Annotated[float, option("METRES", "Default: 150.", min=20, max=2_000)] = 150,
     channels: Annotated[str | None, option("A,B", "Default: all that the layers hold.")] = None,
     protocol: options.Protocol = None,
+    scheduler: options.Scheduler = None,
     weather: options.Weather = None,
     dem: options.Dem = None,
     land_cover: options.LandCover = None,
@@ -34,29 +35,30 @@ def prepare(
 ) -> None:
     """Make daily burn maps and their channels, to train and evaluate on.
 
-    In the path of a layer, {fire} stands for each fire's name.
+    In the path of a layer, {fire} stands for each fire's name. Repeat a stopped run to resume it.
     """
     from scarline.spread.daily.preparing import prepare
-    from scarline.spread.surroundings import Layers
 
-    layers = Layers(
-        weather, dem, land_cover, ndvi, options.unit_pairs(units), date_order, protocol == "paper"
-    )
     with progress_bar() as progress:
-        summary = prepare(
+        prepared = prepare(
             fires,
             out,
-            layers,
             perimeters=perimeters,
+            spread_rate=spread_rate,
+            cell_size=cell_size,
             channels=channels.lower().replace(",", " ").split() if channels else None,
-            cell_m=cell_size,
-            rate_m=spread_rate,
+            protocol=protocol,
+            weather=weather,
+            dem=dem,
+            land_cover=land_cover,
+            ndvi=ndvi,
+            units=options.unit_pairs(units),
             columns=options.pairs("--column", column),
+            date_order=date_order,
+            scheduler=scheduler,
             progress=progress,
         )
-    days = sum(sum(fire["observed"]) for fire in summary["fires"])
-    console.print(f"Fires: {len(summary['fires']):,}. Fully observed days: {days:,}.")
-    console.print(f"Channels: {', '.join(summary['channels'])}.")
-    for notice in summary["notices"]:
+    console.print(repr(prepared))
+    for notice in prepared.summary["notices"]:
         show_notice(notice)
     show_page(out)

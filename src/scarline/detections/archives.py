@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from scarline.detections import sphere
+from scarline.detections.fires import track_fires
 from scarline.detections.fixed_sources import fixed_sources
 from scarline.detections.history import DAY, HISTORY_DAYS, repeated_pixels
 from scarline.detections.overpasses import HOUR
 from scarline.detections.reading import drop_unusable, read_rows
 from scarline.errors import InputError
+from scarline.progress import Progress, silent
 from scarline.tables import DateOrder, Table, read_text_table, read_times
 
 FEED_LAG = 3 * HOUR
 SAME_FIRE_M = 30_000.0
+MONTH = HISTORY_DAYS * DAY
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Archive:
     def is_complete(self, times: pd.DatetimeIndex) -> np.ndarray:
         return np.asarray(times <= pd.DatetimeIndex(self.complete_until.reindex(times.floor("D"))))
 
+    def tracks(self, rows: pd.DataFrame) -> np.ndarray:
+        """Number the whole fires that some of its rows belong to."""
+        day = ((rows["time"] - self.rows["time"].iloc[0]) // DAY).to_numpy()
+        return track_fires(rows["latitude"].to_numpy(), rows["longitude"].to_numpy(), day)
+
     def require_whole_area(self) -> None:
         if self.windows is not None:
             raise InputError(
@@ -44,23 +52,41 @@ class Archive:
 
     def without(self, other: "Archive") -> "Archive":
         """Hold out whatever burned within 30 km and a month of a wildfire in `other`."""
-
-        def events(rows: pd.DataFrame) -> np.ndarray:
-            months = ((rows["time"] - self.rows["time"].iloc[0]) / (HISTORY_DAYS * DAY)).to_numpy()
-            points = sphere.to_points(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
-            return np.column_stack([points / SAME_FIRE_M, months])
-
-        fires = sphere.tree(events(other.rows[~other.rows["fixed"]]))
-        shared = np.isfinite(fires.query(events(self.rows), p=np.inf, distance_upper_bound=1)[0])
+        shared = BurnedGround(other).is_near(self.rows)
         return replace(self, rows=self.rows.assign(held_out=self.rows["held_out"] | shared))
 
 
+class BurnedGround:
+    """Where and when a record had wildfire."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.name, self.first, self.last = archive.name, *archive.rows["time"].iloc[[0, -1]]
+        self._events = sphere.tree(self._as_events(archive.rows[~archive.rows["fixed"]]))
+
+    def _as_events(self, rows: pd.DataFrame) -> np.ndarray:
+        months = ((rows["time"] - self.first) / MONTH).to_numpy()
+        points = sphere.to_points(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
+        return np.column_stack([points / SAME_FIRE_M, months])
+
+    def is_near(self, rows: pd.DataFrame) -> np.ndarray:
+        """Mark the rows within 30 km and a month of it."""
+        near = rows["time"].between(self.first - MONTH, self.last + MONTH).to_numpy(copy=True)
+        near[near] = np.isfinite(
+            self._events.query(self._as_events(rows[near]), p=np.inf, distance_upper_bound=1)[0]
+        )
+        return near
+
+
 def read_archives(
-    paths: Sequence[Path], columns: Mapping[str, str] | None = None, date_order: DateOrder | None = None
+    paths: Sequence[Path],
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    progress: Progress = silent,
 ) -> Iterator[Archive]:
     """Each folder is a record of its own. Loose files form one, as FIRMS has a file for each satellite."""
     files = [path for path in paths if not path.is_dir()]
     for group in [*([path] for path in paths if path.is_dir()), *([files] if files else [])]:
+        progress(f"Reading {group[0].name}", 0, 1)
         yield read_archive(*group, columns=columns, date_order=date_order)
 
 
@@ -71,7 +97,7 @@ def read_archive(
     ledger = read_rows([path, *more], columns, date_order)
     drop_unusable(ledger)
     ledger.drop(repeated_pixels(ledger.rows), "same_pixel_again")
-    rows = ledger.rows.reset_index(drop=True)
+    rows = ledger.rows.sort_values("time", kind="stable", ignore_index=True)  # also within each minute
     if rows.empty:
         raise InputError(f"{path} holds no detections to learn from. Leave it out.")
     rows = rows.assign(fixed=_fixed_by_month(rows), held_out=False)
@@ -86,20 +112,20 @@ def read_archive(
         if "date" in table.rows:
             until = _complete_days(table)
         else:
-            days = pd.date_range(days.min(), days.max() + HISTORY_DAYS * DAY)
+            days = pd.date_range(days.min(), days.max() + MONTH)
             until, windows = pd.Series(days + DAY, days), _windows(table)
     return Archive(path.resolve().name, rows, until, windows)
 
 
 def _fixed_by_month(rows: pd.DataFrame) -> np.ndarray:
     fixed = np.zeros(len(rows), bool)
-    month, last = HISTORY_DAYS * DAY, rows["time"].max()
+    last = rows["time"].max()
     for end in pd.date_range(
-        end=last, periods=1 + (last - rows["time"].min()) // (month / 2), freq=month / 2
+        end=last, periods=1 + (last - rows["time"].min()) // (MONTH / 2), freq=MONTH / 2
     ):
-        start = max(end - month, rows["time"].min())
-        within = rows["time"].between(start, start + month).to_numpy()
-        fixed[within] |= fixed_sources(rows[within])
+        start = max(end - MONTH, rows["time"].min())
+        within = slice(rows["time"].searchsorted(start), rows["time"].searchsorted(start + MONTH, "right"))
+        fixed[within] |= fixed_sources(rows.iloc[within])
     return fixed
 
 

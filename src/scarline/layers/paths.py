@@ -5,17 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from scarline.errors import InputError
-from scarline.locations import Url, location
-
-SomePath = str | os.PathLike[str]
+from scarline.locations import SomePath, Url, location, on_disk
 
 
 def split_part(path: SomePath) -> tuple[Path, str | None]:
     """Split `FILE#PART`, which names a band, variable or layer, and check that the file exists."""
     place, part = split_source(path)
-    if isinstance(place, Url):
-        raise InputError(f"{place} cannot be read from a server here. Download it, and give the file.")
-    return place, part
+    return on_disk(place), part
 
 
 def split_source(path: SomePath) -> tuple[Path | Url, str | None]:

@@ -67,6 +67,14 @@ class Vectors:
         x = near_longitude(x, x[0])
         return x.min(), y.min(), x.max(), y.max()
 
+    def features(self, most: int | None = None) -> tuple[NDArray, dict[str, NDArray]]:
+        """A GIS file's shapes, and its fields by name."""
+        with _opening(self.path) as source:
+            about, _, encoded, values = pyogrio.raw.read(
+                source, layer=self.layer, force_2d=True, datetime_as_string=True, max_features=most
+            )
+        return shapely.from_wkb(encoded, on_invalid="fix"), dict(zip(about["fields"], values, strict=True))
+
     def _read(self, box: Bounds | None) -> NDArray:
         if self.points is not None:
             return self.points
@@ -106,13 +114,10 @@ def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None 
 def attribute_table(path: Path) -> Table:
     """The attributes of a layer of points, after their longitude and latitude."""
     vectors = open_vectors(path, usual_name="stations")
-    with _opening(path) as source:
-        about, _, encoded, values = pyogrio.raw.read(source, layer=vectors.layer, datetime_as_string=True)
-    points = shapely.bounds(shapely.centroid(shapely.from_wkb(encoded, on_invalid="ignore")))[:, :2]
+    shapes, fields = vectors.features()
+    points = shapely.bounds(shapely.centroid(shapes))[:, :2]
     positions = dict(zip(["longitude", "latitude"], project(points.T, vectors.crs, LONLAT), strict=True))
-    fields = {
-        name: column for name, column in zip(about["fields"], values, strict=True) if name not in positions
-    }
+    fields = {name: column for name, column in fields.items() if name not in positions}
     return Table(str(path), pd.DataFrame(positions | fields, range(1, len(points) + 1)), "feature")
 
 

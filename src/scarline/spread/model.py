@@ -1,5 +1,6 @@
 """Load a model file: an ONNX graph, which holds no code, with its card inside."""
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass
@@ -18,6 +19,12 @@ from scarline.spread.surroundings import Layers
 FORMAT_VERSION = 1
 CARD_KEY = "scarline_card"
 SHIPPED = Path(__file__).with_name("shipped.onnx")
+UNSEALED = "checksum".ljust(64, "?")
+_ANY_CARD = {"name", "channels", "layers", "training", "runs", "trained_on", "cell_m"}
+_CARD_FIELDS: dict[str, set[str | None]] = {
+    "detections": {*_ANY_CARD, "context", "steering"},
+    "daily_maps": {*_ANY_CARD, "network", "time_steps", "variables", "land_cover_classes", "spread_rate_m"},
+}
 MAX_BYTES = 500 * 1024**2
 STRIDE = 8
 """The network halves its grid three times, so sides and tile origins are multiples of this."""
@@ -28,6 +35,10 @@ class Model:
     path: Path
     card: dict[str, Any]
     session: onnxruntime.InferenceSession
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels to a worker whole, and is told from another model by its bytes."""
+        return _parse, (str(self.path), self.path.read_bytes())
 
     @property
     def reads_daily_maps(self) -> bool:
@@ -71,20 +82,46 @@ def _load(path: Path) -> Model:
         raise InputError(f"The model {path} does not exist or is not a file. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 1024**2} MB, too large for a model. Check the path.")
+    try:
+        return _parse(str(path), path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}. Check its permissions.") from error
+
+
+def _parse(path: str, content: bytes) -> Model:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # fires run side by side, which scales better
     options.log_severity_level = 4
     try:
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        model = Model(path, json.loads(session.get_modelmeta().custom_metadata_map[CARD_KEY]), session)
-        is_known = model.card["format_version"] <= FORMAT_VERSION and (
-            model.reads_daily_maps or set(model.card["channels"]) <= set(CHANNELS)
+        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        card = json.loads(session.get_modelmeta().custom_metadata_map[CARD_KEY])
+        is_known = card["format_version"] <= FORMAT_VERSION and (
+            card["input"] == "daily_maps" or set(card["channels"]) <= set(CHANNELS)
         )
     except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise InputError(f"{path} is damaged or is not a scarline model. Copy or train it again.") from error
+        raise _damaged(path) from error
     if not is_known:
         raise InputError(f"{path} was made by a newer scarline. Upgrade scarline to use it.")
-    return model
+    if not _is_whole(content, card):
+        raise _damaged(path)
+    return Model(Path(path), card, session)
+
+
+def sealed(content: bytes) -> bytes:
+    """Fill in the checksum of a model file whose card holds `UNSEALED`."""
+    return content.replace(UNSEALED.encode(), hashlib.sha256(content).hexdigest().encode())
+
+
+def _is_whole(content: bytes, card: dict[str, Any]) -> bool:
+    """A changed weight would still load, and draw a plausible wrong map. The first models had no checksum."""
+    if not _CARD_FIELDS.get(card["input"], {None}) <= set(card):
+        return False
+    checksum = card.get("sha256")
+    return checksum is None or sealed(content.replace(str(checksum).encode(), UNSEALED.encode())) == content
+
+
+def _damaged(path: str) -> InputError:
+    return InputError(f"{path} is damaged or is not a scarline model. Copy or train it again.")
 
 
 def _option(layer: str) -> str:

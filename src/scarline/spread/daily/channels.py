@@ -12,6 +12,7 @@ from odc.geo.geobox import GeoBox
 from scarline.errors import InputError
 from scarline.layers import on_grid, one_hot, open_ndvi, read_land_cover, slope_and_aspect
 from scarline.layers.resampling import resample
+from scarline.locations import UnreachableError
 from scarline.spread.surroundings import Layers, heights, where_possible
 
 WEATHER = {
@@ -93,6 +94,8 @@ def channels_or_gaps(
             found = read(name)
             if name not in ("aspect", "wind_direction"):  # level ground and calm air have none
                 cover[name] = round(float(np.isfinite(next(iter(found.values()))[..., scar]).mean()), 3)
+        except UnreachableError:
+            raise
         except InputError as error:
             failures.setdefault(name, error)
             cover[name] = 0

@@ -1,110 +1,109 @@
-"""Prepare fires for the paper's networks."""
+"""Prepare fires for the paper's networks, as one task a fire."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from scarline.detections.archives import Archive, read_archives
+from scarline.detections.archives import read_archives
 from scarline.errors import InputError
-from scarline.layers.land_cover import codes_in
+from scarline.locations import SomePath, as_paths
 from scarline.progress import Progress, silent
-from scarline.report.folder import output_folder, write_json
-from scarline.spread.daily.channels import LAYER_OF, Days, available, channels_or_gaps, expand, land_cover
-from scarline.spread.daily.export import ProgressionExport
-from scarline.spread.daily.progressions import Progression, from_detections, from_perimeters
-from scarline.spread.daily.store import FORMAT_VERSION, write_about, write_fire
-from scarline.spread.provenance import places_by_month
-from scarline.spread.surroundings import Layers, where_possible
+from scarline.report.folder import output_folder, write_json, written_before
+from scarline.spread.daily.channels import LAYER_OF, available, expand
+from scarline.spread.daily.export import Prepared, write_overview
+from scarline.spread.daily.one_fire import FireTask, Recipe, classes_at, prepare_fire, unpack
+from scarline.spread.daily.perimeters import from_perimeters
+from scarline.spread.daily.progressions import Fire, from_archives
+from scarline.spread.daily.store import FORMAT_VERSION, write_about
+from scarline.spread.portable import portable
+from scarline.spread.surroundings import Layers
+from scarline.tables import DateOrder
+from scarline.tasks import Runner, open_runner
 
 
 def prepare(
-    paths: Sequence[Path],
-    out: Path,
-    layers: Layers,
+    fires: SomePath | Sequence[SomePath],
+    out: SomePath,
     *,
     perimeters: bool = False,
+    spread_rate: float | None = None,
+    cell_size: float = 150,
     channels: Sequence[str] | None = None,
-    cell_m: float = 150,
-    rate_m: float | None = None,
+    protocol: str | None = None,
+    weather: SomePath | Sequence[SomePath] | None = None,
+    dem: SomePath | None = None,
+    land_cover: SomePath | None = None,
+    ndvi: SomePath | None = None,
+    units: Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Write the fires' daily maps and channels, their progression and a page to `out`; return the summary."""
-    if perimeters and rate_m:
+) -> Prepared:
+    """Write the fires' daily maps and channels, their progression and a page to `out`.
+
+    The keywords are the options of ``scarline prepare``. An interrupted run resumes.
+    """
+    if perimeters and spread_rate:
         raise InputError("--spread-rate applies to detections, not to perimeters. Leave it out.")
-
-    def each_fire() -> Iterator[Progression]:
-        fires: Iterator[Progression]
+    paths, out = as_paths(fires), Path(out)
+    layers = Layers(weather, dem, land_cover, ndvi, units or {}, date_order, nearest=protocol == "paper")
+    written_before(out, "prepare")  # an unusable folder is refused before the slow work
+    with open_runner(scheduler, progress, keep_in=out) as runner, output_folder(out, "prepare") as fresh:
+        found: Iterable[Fire]
         if perimeters:
-            fires = (fire for path in paths for fire in from_perimeters(path, cell_m, layers))
+            found = (fire for path in paths for fire in from_perimeters(path, cell_size, layers))
         else:
-            fires = _each_once(read_archives(paths, columns, layers.date_order), cell_m, rate_m)
-        seen = Counter[str]()
-        for fire in fires:
-            progress(f"Preparing {fire.name}", seen.total(), max(len(paths), seen.total() + 1))
-            seen[fire.name] += 1
-            yield fire if seen[fire.name] == 1 else replace(fire, name=f"{fire.name}_{seen[fire.name]}")
-
-    classes = _classes(layers, each_fire()) if layers.land_cover else []
-    names: list[str] | None = None
-    failures: dict[str, InputError] = {}
-    described, digest = [], hashlib.sha256()
-    with output_folder(out, "prepare") as fresh:
-        export = ProgressionExport(fresh)
-        for fire in each_fire():
-            if not fire.burning.any():
-                continue
-            own = layers.for_fire(fire.name)
-            names = _chosen(own, channels) if names is None else names
-            cover: dict[str, float] = {}
-            days = Days(fire.grid, fire.edges, fire.burning)
-            write_fire(fresh, fire, channels_or_gaps(own, days, names, classes, cover, failures))
-            digest.update(fire.name.encode() + fire.observed.tobytes() + np.packbits(fire.burning).tobytes())
-            described.append(_describe(fire) | {"cover": cover})
-            export.add(fire)
-        if names is None:
-            raise InputError(
-                f"{', '.join(map(str, paths[:3]))}: no fire has enough days. It takes two daily perimeters, "
-                "or 30 detections over three days."
-            )
-        for layer, error in failures.items():
-            if not any(fire["cover"].get(layer, 1) for fire in described):
-                raise error
+            archives = read_archives(paths, columns, date_order, progress)
+            found = from_archives(archives, cell_size, spread_rate, layers.notify)
+        tasks = list(_tasks(found, layers, progress))
+        if not tasks:
+            raise _too_few(paths)
+        names = _chosen(layers.for_fire(tasks[0].fire.name), channels)
+        classes = _classes(runner, tasks, layers) if "land_cover" in names else []
+        results = runner.map(prepare_fire, tasks, Recipe(portable(layers), names, classes), step="Preparing")
+        described, outlines, fingerprint = _gather(results, fresh, layers)
+        if not described:
+            raise _too_few(paths)
         about = {
             "source": "perimeters" if perimeters else "detections",
             "protocol": "paper" if layers.nearest else "held-out",
-            "cell_m": cell_m,
-            "spread_rate_m": rate_m,
+            "cell_m": cell_size,
+            "spread_rate_m": spread_rate,
             "variables": names,
             "land_cover_classes": classes,
             "channels": expand(names, classes),
-            "fingerprint": digest.hexdigest()[:16],
+            "fingerprint": fingerprint,
             "fires": described,
         }
+        progress("Writing", 0, 1)
         write_about(fresh, about)
-        summary = about | {"format_version": FORMAT_VERSION, "notices": [*layers.notes, *_gaps(described)]}
-        export.finish(summary)
+        notices = [*sorted(layers.notes), *_gaps(described)]
+        summary = about | {"format_version": FORMAT_VERSION, "notices": notices}
+        write_overview(fresh, summary, outlines)
         write_json(fresh / "summary.json", summary)
-    return summary
+    return Prepared(out, summary)
 
 
-def _each_once(archives: Iterator[Archive], cell_m: float, rate_m: float | None) -> Iterator[Progression]:
-    """One fire from two records could land in both the training and the test fold."""
-    earlier: list[Archive] = []
-    for archive in archives:
-        for other in earlier:
-            if archive.without(other).rows["held_out"].any():
-                raise InputError(
-                    f"{other.name} and {archive.name} hold fires of the same place and time. "
-                    "Put their files in one folder, or leave one out."
-                )
-        earlier.append(archive)
-        yield from from_detections(archive, cell_m, rate_m)
+def _tasks(fires: Iterable[Fire], layers: Layers, progress: Progress) -> Iterator[FireTask]:
+    taken: set[str] = set()
+    for fire in fires:
+        progress("Finding fires", len(taken), len(taken) + 1)
+        name, copies = fire.name, 1
+        while name.casefold() in taken:  # names become folders, which some disks compare without case
+            name = f"{fire.name}_{(copies := copies + 1)}"
+        taken.add(name.casefold())
+        own = layers.for_fire(name)
+        yield FireTask(replace(fire, name=name), None if own is layers else portable(own))
+
+
+def _too_few(paths: Sequence[Path]) -> InputError:
+    return InputError(
+        f"{', '.join(map(str, paths[:3]))}: no fire has enough days. It takes two daily perimeters, "
+        "or 30 detections over three days."
+    )
 
 
 def _chosen(layers: Layers, wanted: Sequence[str] | None) -> list[str]:
@@ -119,22 +118,31 @@ def _chosen(layers: Layers, wanted: Sequence[str] | None) -> list[str]:
     return names
 
 
-def _classes(layers: Layers, fires: Iterator[Progression]) -> list[int]:
-    codes = where_possible(lambda fire: codes_in(land_cover(layers.for_fire(fire.name), fire.grid)), fires)
-    return sorted({code for each in codes for code in each or []})
+def _classes(runner: Runner, tasks: Sequence[FireTask], layers: Layers) -> list[int]:
+    found = list(runner.map(classes_at, tasks, portable(layers), step="Listing land cover"))
+    if all("failure" in each for each in found):
+        raise InputError(found[0]["failure"])
+    return sorted({code for each in found for code in each.get("codes", [])})
 
 
-def _describe(fire: Progression) -> dict[str, Any]:
-    count = len(fire.days)
-    return {
-        "name": fire.name,
-        "first_day": f"{fire.days[0]:%Y-%m-%d}",
-        "shape": list(fire.grid.shape.yx),
-        "observed": fire.observed.tolist(),
-        "burned_ha": round(float(fire.burning.any(axis=0).sum()) * fire.grid.affine.a**2 / 10_000),
-        "spread_rate_m": fire.rates_m and [round(rate) for rate in fire.rates_m],
-        "months": places_by_month([fire.latitude] * count, [fire.longitude] * count, fire.days),
-    }
+def _gather(
+    results: Iterable[dict[str, Any] | None], folder: Path, layers: Layers
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]], str]:
+    """Put each fire's files in `folder`. Return the fires' descriptions, outlines and joint fingerprint."""
+    described, outlines, digest = [], [], hashlib.sha256()
+    failures: dict[str, str] = {}
+    for result in filter(None, results):
+        unpack(result["files"], folder)
+        described.append(result["description"])
+        outlines += result["outlines"]
+        digest.update(result["identity"])
+        failures = result["failures"] | failures
+        for note in result["notes"]:
+            layers.notify(note)
+    for channel, failure in failures.items():
+        if not any(fire["cover"].get(channel, 1) for fire in described):
+            raise InputError(failure)
+    return described, outlines, digest.hexdigest()[:16]
 
 
 def _gaps(fires: list[dict[str, Any]]) -> Iterator[str]:

@@ -3,9 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from scarline.report.folder import output_folder, write_json
+from scarline.report.notebooks import notebook_view
 from scarline.report.pages import render
 from scarline.spread.evaluation.plots import draw_all
 from scarline.spread.evaluation.scenes import BLUR, PERSISTENCE, Record
@@ -14,13 +18,14 @@ from scarline.spread.model import Model
 
 SUMMARY_VERSION = 1
 FIXED_THRESHOLD = 0.25
+TITLES = {"ap": "Avg precision", "ap_new_ground": "On new ground", "f1": "F1", "iou": "IoU"}
 
 
 def overlap_notice(name: str) -> str:
     return f"{name} was trained on fires of these places and months, so its scores are not held out."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     protocol: str
     method: str
@@ -30,6 +35,7 @@ class Evaluation:
     time_step_sweep: Sequence[dict[str, Any]] = ()
     comparisons: Sequence[tuple[str, str]] = ()
 
+    @cached_property
     def summary(self) -> dict[str, Any]:
         headline, tallies = self.record.headline, self.record.tallies
         scores = {}
@@ -75,9 +81,26 @@ class Evaluation:
 
         return [f"{name} loses {', '.join(lost)}." for name in self.models if (lost := losses(name))]
 
+    def table(self) -> pd.DataFrame:
+        """The pooled scores of the reported fold, one row for each model and baseline."""
+        pooled = {
+            name: folds[self.record.headline]["pooled"] for name, folds in self.summary["scores"].items()
+        }
+        rows = {
+            name: {title: each[key]["value"] for key, title in TITLES.items()}
+            for name, each in pooled.items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", float)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.method, self.table().to_string(), *self.summary["notices"]])
+
+    def _repr_html_(self) -> str:
+        return notebook_view([self.method, *self.summary["notices"]], self.table())
+
     def save(self, folder: str | os.PathLike[str]) -> dict[str, Any]:
         """Write the page and the summary, and return the summary."""
-        summary = self.summary()
+        summary = self.summary
         threshold = next(iter(summary["scores"].values()))[self.record.headline]["threshold"]
         with output_folder(folder, "evaluate") as fresh:
             figures = draw_all(summary, self.record.good_and_poor_days(threshold))

@@ -92,16 +92,46 @@ class Record:
             percent = np.where(scene.cells, np.floor(100 * first.astype(float)), -1).astype(np.int8)
             self._maps.append((f"{scene.fire}\n{scene.date}", scene.cell_m, percent[box], scene.seen[box]))
 
+    def state(self) -> dict[str, Any]:
+        """The headline fold as a task's result, for `merge`."""
+        extent = self.extent[self.headline]
+        return {
+            "tallies": {name: folds[self.headline].state() for name, folds in self.tallies.items()},
+            "extent": extent | {"fires": sorted(extent["fires"])},
+            "maps": self._maps,
+        }
+
+    def merge(self, state: dict[str, Any]) -> None:
+        for name, tally in state["tallies"].items():
+            self.tallies[name][self.headline].merge(tally)
+        extent = self.extent[self.headline]
+        extent["fires"].update(state["extent"]["fires"])
+        for name in ("days", "cells"):
+            extent[name] += state["extent"][name]
+        self._maps += state["maps"]
+
+    def forget_middling_days(self, threshold: float) -> None:
+        """Keep only the maps that may be pictured at this threshold."""
+        ranked = sorted(self._maps, key=lambda day: -_iou(*day[2:], threshold))
+        self._maps = ranked if len(ranked) <= 2 * PICTURES else ranked[:PICTURES] + ranked[-PICTURES:]
+
     def good_and_poor_days(self, threshold: float) -> list[dict[str, Any]]:
         """Each with a map of -1 unscored, 0 rightly unburned, 1 miss, 2 false alarm and 3 hit."""
-        days, at = [], round(100 * threshold)
-        for title, cell_m, percent, seen in self._maps:
-            scored = percent >= 0
-            iou = measures(by_threshold(percent[scored] / 100, seen[scored]))["iou"][at]
-            outcome = np.where(scored, 2 * (percent >= at) + seen, -1).astype(np.int8)
-            days.append({"title": title, "iou": iou, "cell_m": cell_m, "outcome": outcome})
-        days.sort(key=lambda day: -day["iou"])
-        return days if len(days) <= 2 * PICTURES else days[:PICTURES] + days[-PICTURES:]
+        self.forget_middling_days(threshold)
+        return [
+            {
+                "title": title,
+                "iou": _iou(percent, seen, threshold),
+                "cell_m": cell_m,
+                "outcome": np.where(percent >= 0, 2 * (percent >= round(100 * threshold)) + seen, -1),
+            }
+            for title, cell_m, percent, seen in self._maps
+        ]
+
+
+def _iou(percent: np.ndarray, seen: np.ndarray, threshold: float) -> float:
+    scored = percent >= 0
+    return measures(by_threshold(percent[scored] / 100, seen[scored]))["iou"][round(100 * threshold)]
 
 
 def _correlation(prediction: np.ndarray, variable: np.ndarray) -> float | None:

@@ -1,10 +1,10 @@
-"""The one scorer. It keeps histograms, not cells, so memory does not grow with the data."""
+"""The one scorer. It keeps sparse histograms, not cells: a few kilobytes for a fire-day."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 from scipy.special import expit
 
 THRESHOLDS = np.arange(100) / 100
@@ -13,6 +13,9 @@ CALIBRATION_EDGES = np.array([0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 
 RESAMPLES = 500
 FEWEST_GROUPS = 3
 MEASURES = ("precision", "recall", "f1", "iou")
+Group = tuple[str, int]
+_COUNTS = (2, 2, len(EDGES))
+"""Old or new ground, unburned or burned, and the bin of probability."""
 
 
 def _bins(edges: np.ndarray, probability: np.ndarray) -> np.ndarray:
@@ -57,40 +60,60 @@ def by_threshold(probability: np.ndarray, seen: np.ndarray) -> np.ndarray:
 class Tally:
     """One model's record on one fold."""
 
-    groups: dict[tuple[str, int], np.ndarray] = field(
-        default_factory=lambda: defaultdict(lambda: np.zeros((2, 2, len(EDGES))))
-    )
-    """For each fire and block of days: old or new ground, unburned or burned, and the bin."""
+    groups: dict[Group, csr_array] = field(default_factory=dict)
+    """For each fire and block of days, counts of cells in a row that unfolds to `_COUNTS`."""
     expected: np.ndarray = field(default_factory=lambda: np.zeros(len(EDGES)))
     patches: list[np.ndarray] = field(default_factory=list)
 
-    def add_cells(
-        self, group: tuple[str, int], probability: np.ndarray, seen: np.ndarray, new: np.ndarray
-    ) -> None:
+    def add_cells(self, group: Group, probability: np.ndarray, seen: np.ndarray, new: np.ndarray) -> None:
         bins = _bins(EDGES, probability.ravel())
         index = (2 * new.ravel() + seen.ravel()) * len(EDGES) + bins
-        self.groups[group] += np.bincount(index, minlength=4 * len(EDGES)).reshape(2, 2, -1)
+        self._count(group, np.bincount(index, minlength=4 * len(EDGES)))
         self.expected += np.bincount(bins, probability.ravel(), len(EDGES))
 
     def add_patch(self, probability: np.ndarray, seen: np.ndarray) -> None:
         self.patches.append(by_threshold(probability, seen))
 
-    @property
-    def counts(self) -> np.ndarray:
-        """One entry for each unit that is resampled."""
-        units: dict[object, np.ndarray] = {}
-        by_fire = self.resamples_fires
-        for group, counts in sorted(self.groups.items()):
-            unit = group[0] if by_fire else group
-            units[unit] = units.get(unit, 0) + counts
-        return np.array(list(units.values()))
+    def _count(self, group: Group, counts: np.ndarray) -> None:
+        earlier = self.groups[group].toarray() if group in self.groups else 0
+        self.groups[group] = csr_array(counts[None] + earlier, dtype=np.int32)
+
+    def state(self) -> dict[str, Any]:
+        """As a task's result, for `merge`."""
+        rows = vstack(list(self.groups.values()), "csr")
+        return {
+            "groups": list(self.groups),
+            "counts": [rows.data, rows.indices, rows.indptr],
+            "expected": self.expected,
+            "patches": np.array(self.patches),
+        }
+
+    def merge(self, state: dict[str, Any]) -> None:
+        rows = csr_array(tuple(state["counts"]), (len(state["groups"]), 4 * len(EDGES)))
+        for (fire, block), counts in zip(state["groups"], rows.toarray(), strict=True):
+            self._count((fire, block), counts)
+        self.expected += state["expected"]
+        self.patches.extend(state["patches"])
+
+    def _units(self) -> csr_array:
+        """One row for each unit that is resampled."""
+        groups = sorted(self.groups)
+        rows = vstack([self.groups[group] for group in groups], "csr", float)
+        if not self.resamples_fires:
+            return rows
+        fire = np.unique([fire for fire, _ in groups], return_inverse=True)[1]
+        return csr_array((np.ones(len(fire)), (fire, np.arange(len(fire))))) @ rows
+
+    def _total(self) -> np.ndarray:
+        """Unburned or burned, and the bin."""
+        return self._units().sum(axis=0).reshape(_COUNTS).sum(axis=0)
 
     @property
     def resamples_fires(self) -> bool:
         return len({fire for fire, _ in self.groups}) >= FEWEST_GROUPS
 
     def sweep(self) -> dict[str, np.ndarray]:
-        pooled = measures(self.counts.sum(axis=(0, 1)))
+        pooled = measures(self._total())
         return {name: values[_bins(EDGES, THRESHOLDS)] for name, values in pooled.items()}
 
     def best_threshold(self) -> float:
@@ -103,12 +126,11 @@ class Tally:
 
     def draws(self, threshold: float) -> dict[str, np.ndarray]:
         """The pooled scores, then those of resamples of whole groups, which are the same for every model."""
-        counts = self.counts
-        count = len(counts)
+        units = self._units()
+        count = units.shape[0]
         repeats = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        drawn = np.tensordot(
-            np.vstack([np.ones(count), repeats[: RESAMPLES * (count >= FEWEST_GROUPS)]]), counts, 1
-        )
+        weights = np.vstack([np.ones(count), repeats[: RESAMPLES * (count >= FEWEST_GROUPS)]])
+        drawn = (weights @ units).reshape(-1, *_COUNTS)
         at = _bins(EDGES, np.array(threshold))
         pooled = {name: values[:, at] for name, values in measures(drawn.sum(axis=1)).items()}
         return pooled | {
@@ -117,7 +139,7 @@ class Tally:
         }
 
     def summary(self, threshold: float) -> dict[str, Any]:
-        unburned, burned = self.counts.sum(axis=(0, 1))
+        unburned, burned = self._total()
         band = _bins(CALIBRATION_EDGES, EDGES)
         cells, hits, expected = (
             np.bincount(band, each) for each in (unburned + burned, burned, self.expected)

@@ -7,4 +7,4 @@ from scarline.errors import InputError
 
 def require_pytorch() -> None:
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
-        raise InputError('This needs PyTorch. In the scarline checkout, run: pip install ".[train]"')
+        raise InputError("This needs PyTorch. Install it with: pip install 'scarline[train]'")

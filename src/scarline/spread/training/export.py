@@ -13,7 +13,7 @@ from onnxscript import optimizer, rewriter
 from torch import Tensor, nn
 
 from scarline.errors import InputError
-from scarline.spread.model import CARD_KEY
+from scarline.spread.model import CARD_KEY, UNSEALED, sealed
 
 
 def to_onnx(network: nn.Module, examples: dict[str, Tensor], free_axes: Sequence[Any]) -> onnx.ModelProto:
@@ -51,8 +51,8 @@ def to_onnx(network: nn.Module, examples: dict[str, Tensor], free_axes: Sequence
 
 def with_card(model: onnx.ModelProto, card: dict[str, Any]) -> bytes:
     del model.metadata_props[:]
-    model.metadata_props.add(key=CARD_KEY, value=json.dumps(card, allow_nan=False))
-    return model.SerializeToString()
+    model.metadata_props.add(key=CARD_KEY, value=json.dumps(card | {"sha256": UNSEALED}, allow_nan=False))
+    return sealed(model.SerializeToString())
 
 
 def read_onnx(path: Path) -> onnx.ModelProto:

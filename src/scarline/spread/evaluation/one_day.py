@@ -1,0 +1,162 @@
+"""Forecast from what was known at one time, and score that against the next day's detections."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import map_coordinates
+
+from scarline.detections import sphere
+from scarline.detections.archives import MONTH, Archive
+from scarline.detections.history import DAY, history_at
+from scarline.detections.overpasses import reported
+from scarline.detections.reading import Ledger
+from scarline.errors import InputError
+from scarline.locations import UnreachableError
+from scarline.progress import silent
+from scarline.spread.channels import CELL_M, Footprints, cells_to, first_cell, grid_transform, to_cells
+from scarline.spread.evaluation.result import FIXED_THRESHOLD
+from scarline.spread.evaluation.scenes import Record, Scene, baselines
+from scarline.spread.fire_map import FireMap
+from scarline.spread.forecasting import map_fires
+from scarline.spread.model import Model
+from scarline.spread.provenance import places_by_month
+from scarline.spread.situation import ActiveFire, Situation
+from scarline.spread.surroundings import Layers, coming_wind
+
+SCORED_CELLS = 40  # 15 km
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What all days of a replay share."""
+
+    models: Mapping[str, Model]
+    layers: Layers
+    min_detections: int
+    min_wind: float
+
+    @property
+    def plain_names(self) -> dict[str, str]:
+        """For each model that can also run without the layers, the name of that run."""
+        plain = [name for name, model in self.models.items() if not model.reads_daily_maps]
+        return {name: f"{name} without layers" for name in plain if self.layers.given}
+
+
+@dataclass(frozen=True)
+class Day:
+    as_of: pd.Timestamp
+    archive: Archive
+    """The month before and the day after. `track_number` tells its whole fires apart."""
+
+
+def score_day(trial: Trial, day: Day) -> dict[str, Any]:
+    """`record` is missing if there is no fire to score, and `failure` says why if a layer is the reason."""
+    as_of, archive = day.as_of, day.archive
+    situation = Situation(history_at(Ledger(archive.between(as_of - MONTH, as_of)), as_of))
+    try:
+        fires = _scored_fires(situation, trial)
+        forecasts = _forecasts(situation, fires, trial)
+    except UnreachableError:
+        raise
+    except InputError as error:
+        return {"failure": str(error), "notes": list(trial.layers.notes)}
+    if not fires:
+        return {"notes": list(trial.layers.notes)}
+
+    future, record = archive.between(as_of, as_of + DAY), Record("test")
+    tracks = situation.history.wildfire["track_number"].to_numpy()
+    for index, later in enumerate(_rows_near(situation, fires, future[~future["fixed"]])):
+        fire, maps = fires[index], {name: each[index] for name, each in forecasts.items()}
+        record.add(*_scene(situation, fire, later, maps, f"{archive.name}/{tracks[fire.front[-1]]}"))
+    record.forget_middling_days(FIXED_THRESHOLD)
+    latitude, longitude = [fire.latitude for fire in fires], [fire.longitude for fire in fires]
+    return {
+        "record": record.state(),
+        "months": places_by_month(latitude, longitude, [as_of] * len(fires)),
+        "lacks_passes": _lacks_passes(archive, situation, future),
+        "notes": list(trial.layers.notes),
+    }
+
+
+def _scored_fires(situation: Situation, trial: Trial) -> list[ActiveFire]:
+    fires = [fire for fire in situation.fires if situation.detections_24h(fire) >= trial.min_detections]
+    if trial.min_wind and fires:
+        wind = coming_wind(trial.layers, situation, fires)
+        fires = [fire for fire in fires if abs(wind[fire.front].mean()) >= trial.min_wind]
+    return fires
+
+
+@dataclass(frozen=True)
+class _Remembering(Model):
+    """The network never sees the layers, so its answers serve both with and without them."""
+
+    answers: dict[bytes, np.ndarray] = field(default_factory=dict)
+
+    def predict(self, channels: np.ndarray, context: np.ndarray) -> np.ndarray:
+        question = hashlib.sha256(
+            repr(channels.shape).encode() + channels.tobytes() + context.tobytes()
+        ).digest()
+        if question not in self.answers:
+            self.answers[question] = super().predict(channels, context)
+        return self.answers[question]
+
+
+def _forecasts(situation: Situation, fires: list[ActiveFire], trial: Trial) -> dict[str, list[FireMap]]:
+    given, plain = {}, {}
+    for name, model in trial.models.items():
+        if name in trial.plain_names:
+            model = _Remembering(model.path, model.card, model.session)
+        given[name] = map_fires(situation, fires, model, trial.layers, silent)
+        if name in trial.plain_names:
+            plain[trial.plain_names[name]] = map_fires(situation, fires, model, Layers(), silent)
+    return given | plain
+
+
+def _rows_near(situation: Situation, fires: list[ActiveFire], rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """For each fire, at least the rows on its scored ground."""
+    tree = sphere.tree(sphere.to_points(rows["latitude"].to_numpy(), rows["longitude"].to_numpy()))
+    for fire in fires:
+        front = situation.points[fire.front]
+        reach_m = np.linalg.norm(front - front[0], axis=1).max() + 2 * SCORED_CELLS * CELL_M
+        yield rows.iloc[tree.query_ball_point(front[0], reach_m)]
+
+
+def _lacks_passes(archive: Archive, situation: Situation, future: pd.DataFrame) -> bool:
+    looks, as_of = situation.looks, situation.history.as_of
+    complete = archive.is_complete(as_of + pd.to_timedelta(looks.hours.round(3), "h"))
+    return bool((~complete & ~reported(looks, future, as_of) & (looks.hours > 0)).any())
+
+
+def _scene(
+    situation: Situation, fire: ActiveFire, later: pd.DataFrame, maps: Mapping[str, FireMap], track: str
+) -> tuple[Scene, dict[str, np.ndarray]]:
+    rows = situation.around(fire, 2 * SCORED_CELLS * CELL_M)
+    position = to_cells(fire, situation.latitude[rows], situation.longitude[rows])
+    own, age_h = situation.front[rows] & (situation.fire[rows] == fire.number), situation.age_h[rows]
+    left, top = (round(axis[own].min()) - SCORED_CELLS for axis in (position.real, position.imag))
+    shape = (
+        round(position.imag[own].max()) + SCORED_CELLS - top,
+        round(position.real[own].max()) + SCORED_CELLS - left,
+    )
+    transform = grid_transform(left, top)
+    prints = Footprints(position - first_cell(transform), shape)
+
+    def covered(among: np.ndarray) -> np.ndarray:
+        return prints.covered(among[prints.inside])
+
+    def sampled(fire_map: FireMap) -> np.ndarray:
+        column, row = ~fire_map.transform @ transform @ tuple(np.indices(shape)[::-1] + 0.5)
+        return map_coordinates(fire_map.probability, [row - 0.5, column - 0.5], order=1).clip(0, 1)
+
+    to_own, to_other = cells_to(covered(own)), cells_to(covered(situation.front[rows] & ~own))
+    today = FireMap(covered(age_h < 24), (to_other - to_own) * CELL_M, prints.covered(), transform)
+    cells = (to_own <= SCORED_CELLS) & (today.lead_m >= 0)
+    recent = 0.75 * covered(age_h < 12) + 0.25 * covered((age_h >= 12) & (age_h < 24))
+    whole, date = (slice(None), slice(None)), f"{situation.history.as_of:%Y-%m-%d}"
+    scene = Scene("test", track, date, CELL_M, today.near(fire, later), ~today.burned, cells, [whole])
+    forecasts = {name: sampled(each) for name, each in maps.items()}
+    return scene, forecasts | baselines(today.probability, recent, CELL_M)
