@@ -1,6 +1,9 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import geopandas as gpd
 import pandas as pd
@@ -79,8 +82,55 @@ def test_a_file_name_stays_text(tmp_path):
     points(0, 0, "2024-08-30T01:50Z").to_csv(tmp_path / "in/fires.csv", index=False)
     (tmp_path / "in/<img src=x>&.csv").write_text("a,b\n")
     scarline.forecast(tmp_path / "in").save(tmp_path / "out")
-    for name in ("index.html", "forecast.kml"):
-        assert "&lt;img src=x&gt;&amp;.csv" in (tmp_path / "out" / name).read_text()
+    kml = ElementTree.parse(tmp_path / "out/forecast.kml")
+    for html in ((tmp_path / "out/index.html").read_text(), kml.findtext("{*}Document/{*}description")):
+        assert "&lt;img src=x&gt;&amp;.csv" in html
+
+
+def test_qgis_applies_the_styles_by_itself(tmp_path):
+    python = "/usr/bin/python3"
+    if (
+        not shutil.which(python)
+        or subprocess.run([python, "-c", "import qgis.core"], capture_output=True).returncode
+    ):
+        pytest.skip("QGIS is not installed")
+    outlook = scarline.forecast(small_fire(), assets=points(0, 0, "2024", name="Town"))
+    outlook.save(tmp_path)
+    script = f"""
+import os, qgis.core as q
+app = q.QgsApplication([], False); app.initQgis()
+names = "forecast", "detections", "asset_points"
+layers = [q.QgsVectorLayer("forecast.gpkg|layername=" + name) for name in names]
+layers.append(q.QgsRasterLayer("{outlook.fires[0].raster}"))
+print(*(layer.renderer().type() for layer in layers), flush=True)
+os._exit(0)
+"""
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
+    result = subprocess.run(
+        [python, "-c", script], capture_output=True, text=True, cwd=tmp_path, env=environment
+    )
+    assert result.stdout.split() == [
+        "graduatedSymbol",
+        "categorizedSymbol",
+        "graduatedSymbol",
+        "singlebandpseudocolor",
+    ]
+
+
+def test_every_layer_and_raster_has_a_style(tmp_path):
+    outlook = scarline.forecast(small_fire())
+    outlook.save(tmp_path)
+    styles = gpd.read_file(tmp_path / "forecast.gpkg", layer="layer_styles")
+    assert {*styles["f_table_name"], "layer_styles"} == set(
+        gpd.list_layers(tmp_path / "forecast.gpkg")["name"]
+    )
+    for style in [*styles["styleQML"], (tmp_path / outlook.fires[0].raster).with_suffix(".qml").read_text()]:
+        assert ElementTree.fromstring(style).tag == "qgis"
+
+
+def test_a_notebook_shows_the_fires_and_a_map():
+    outlook = scarline.forecast(small_fire())
+    assert all(words in outlook._repr_html_() for words in (outlook.fires[0].id, "<svg", "life-safety"))
 
 
 def test_the_demo_says_that_it_is_simulated(tmp_path):

@@ -39,9 +39,13 @@ def show(browser, tmp_path):
 
 def forecast_pixels(page):
     """How many of the map's pixels have the yellow of the lowest band on new ground."""
+    return pixels(page, [253, 221, 137])
+
+
+def pixels(page, colour):
     page.wait_for_timeout(500)
     image = np.array(Image.open(io.BytesIO(page.locator("#map").screenshot())).convert("RGB"), int)
-    return (abs(image - [253, 221, 137]).max(axis=-1) < 8).sum()
+    return (abs(image - colour).max(axis=-1) < 8).sum()
 
 
 @pytest.mark.parametrize("place", [(60, 20), (-17, 179.99)])
@@ -89,6 +93,33 @@ def test_two_thousand_fires_work_on_a_phone(show):
     assert forecast_pixels(page) < 500
     rows.first.click()
     assert forecast_pixels(page) > 1000
+
+
+def test_the_previous_forecast_can_be_laid_over_what_followed(show, tmp_path):
+    rows = [small_fire(days=3), points(0, 9000, "2024-02-19T17:22Z", -31, 122)]
+    scarline.forecast(rows, as_of="2024-02-18T17:22Z").save(tmp_path)
+    page = show(rows, previous=tmp_path, assets=points(0, 0, "2024", -31.02, 122.05, name="Farm"))
+    expect(page.locator("#previous")).to_contain_text("persistence")
+    expect(page.locator(".card:visible")).to_contain_text("Farm")
+    missed = [0, 87, 255]
+    assert pixels(page, missed) == 0
+    page.click("#show-previous")
+    assert pixels(page, missed) > 0
+    assert forecast_pixels(page) > 1000
+    page.locator("#fires tbody tr").last.click()
+    expect(page.locator(".card:visible")).to_contain_text("New since")
+
+
+def test_a_sheet_prints_on_one_page(browser, tmp_path):
+    towns = points(np.arange(30) * 300, 0, "2024", -31, 122, name=[f"Town {n}" for n in range(30)])
+    outlook = scarline.forecast(small_fire(), as_of="2024-02-20T16:00Z", assets=towns)
+    outlook.save(tmp_path)
+    page = browser.new_page()
+    page.goto((tmp_path / outlook.fires[0].sheet).as_uri())
+    for words in ("Heading", "Town", "AWST", "life-safety", "does not mean safe"):
+        assert words in page.inner_text("body")
+    for paper in ("A4", "Letter"):
+        assert re.findall(rb"/Count (\d+)", page.pdf(format=paper)) == [b"1"]
 
 
 def test_a_page_without_fire_says_so(show):

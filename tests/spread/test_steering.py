@@ -121,8 +121,8 @@ def test_a_layer_that_cannot_be_used_is_refused(tmp_path):
         scarline.forecast(FIRE, weather=gridded_wind(tmp_path / "old.nc", 0, hours=HOURS[:26]))
     with pytest.raises(InputError, match=r"far\.tif has no values at any of the fires"):
         scarline.forecast(FIRE, dem=hillside(tmp_path / "far.tif", 0, longitude=9))
-    with pytest.raises(InputError, match="cannot use --land-cover"):
-        scarline.forecast(FIRE, land_cover=tmp_path / "far.tif")
+    with pytest.raises(InputError, match="cannot use --ndvi"):
+        scarline.forecast(FIRE, ndvi=tmp_path / "far.tif")
     (tmp_path / "heat.csv").write_text("lon,lat,time,temperature_c\n0,40,2024-08-30 12:00,30\n")
     with pytest.raises(InputError, match="has no wind"):
         scarline.forecast(FIRE, weather=tmp_path / "heat.csv")

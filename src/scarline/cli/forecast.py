@@ -7,26 +7,57 @@ import typer
 
 from scarline.cli import options
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
+from scarline.cli.options import option
 from scarline.errors import InputError
 
 if TYPE_CHECKING:
     from scarline.spread.outlook import Outlook
 
 TABLE_ROWS = 10
+BRIEFING = "Briefing"
 
 
 def forecast(
-    detections: Annotated[list[Path], typer.Argument(help="Files or folders of VIIRS or MODIS detections.")],
     out: OutFolder,
+    detections: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Files or folders of VIIRS or MODIS detections. Default: fetch those of --bbox."),
+    ] = None,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Issue time, such as 2024-08-31T15:00Z. Default: the last row's."),
+        option("TIME", "Issue time, such as 2024-08-31T15:00Z. Default: the last row's, or now if fetching."),
     ] = None,
-    bbox: Annotated[str | None, typer.Option(metavar="W,S,E,N", help="Only the fires in this box.")] = None,
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model from `scarline train`.")] = None,
+    bbox: Annotated[str | None, option("W,S,E,N", "Only the fires in this box, in degrees.")] = None,
+    fetch: Annotated[
+        list[str] | None,
+        option(
+            "WHAT", "Fetch weather, dem or assets. Without a file of detections, the first two always are."
+        ),
+    ] = None,
+    model: Annotated[Path | None, option("FILE", "A model from `scarline train`.")] = None,
+    assets: Annotated[
+        list[Path] | None,
+        option(
+            "FILE", "Points, lines or polygons to rate, or a table of names and coordinates.", panel=BRIEFING
+        ),
+    ] = None,
+    previous: Annotated[
+        Path | None,
+        option("DIR", "An earlier forecast: fires keep its ids, and it is scored.", panel=BRIEFING),
+    ] = None,
+    burned: Annotated[
+        list[Path] | None,
+        option("FILE", "Perimeters, or the output of `scarline burns`: not new ground.", panel=BRIEFING),
+    ] = None,
     weather: options.Weather = None,
     dem: options.Dem = None,
-    land_cover: options.LandCover = None,
+    land_cover: Annotated[
+        str | None,
+        option("FILE", "Class codes. Water, ice and bare ground are left out.", panel=options.LAYERS),
+    ] = None,
+    unburnable: Annotated[
+        str | None, option("CODES", "The land cover codes to leave out, as in 70,80.", panel=options.LAYERS)
+    ] = None,
     ndvi: options.Ndvi = None,
     column: options.Columns = None,
     units: options.Units = None,
@@ -37,14 +68,19 @@ def forecast(
 
     with progress_bar() as progress:
         outlook = forecast(
-            detections,
+            detections or None,
             as_of=as_of,
-            bbox=None if bbox is None else _numbers(bbox),
+            bbox=bbox,
             model=model,
             weather=weather,
             dem=dem,
             land_cover=land_cover,
+            unburnable=None if unburnable is None else _codes(unburnable),
             ndvi=ndvi,
+            assets=assets,
+            previous=previous,
+            burned=burned,
+            fetch=[name.strip().lower() for names in fetch or [] for name in names.split(",")],
             units=options.unit_pairs(units),
             columns=options.pairs("--column", column),
             date_order=date_order,
@@ -55,17 +91,19 @@ def forecast(
     show_page(out)
 
 
-def _numbers(text: str) -> list[float]:
+def _codes(text: str) -> list[int]:
     try:
-        return [float(part) for part in text.split(",")]
+        return [int(part) for part in text.split(",")]
     except ValueError:
-        raise InputError(f"--bbox is {text!r}. Write it like --bbox=-120.5,36.5,-118.5,38.") from None
+        raise InputError(f"--unburnable is {text!r}. Write it like --unburnable 70,80.") from None
 
 
 def show_outlook(outlook: "Outlook") -> None:
-    from rich.table import Column, Table
+    from rich.table import Table
 
     from scarline.detections.reading import DROP_REASONS
+    from scarline.spread.briefing import wording
+    from scarline.spread.briefing.threats import low_is_not_safe
     from scarline.spread.outlook import CAUTION
 
     subject = "Forecast of a simulated fire" if outlook.simulated else "Forecast"
@@ -78,19 +116,26 @@ def show_outlook(outlook: "Outlook") -> None:
         console.print(f"  dropped {count:,} {DROP_REASONS[reason]}")
     if outlook.fires:
         console.print(f"Layers used: {', '.join(outlook.layers) or 'none, only detections'}.")
-        numbers = (Column(name, justify="right") for name in ("New ground, ha", "In all, ha", "Seen in 24 h"))
-        table = Table("Fire", *numbers, "Last seen, UTC", box=None)
+        table = Table(box=None)
+        table.add_column("Fire", no_wrap=True)
+        table.add_column("Where")
+        table.add_column("Grew, ha", justify="right")
+        table.add_column("New ground next, ha", justify="right", max_width=10)
+        table.add_column("Heading")
         for fire in outlook.fires[:TABLE_ROWS]:
-            figures = (
-                f"{round(value, 1):,.0f}"
-                for value in (fire.new_ground_ha, fire.expected_ha, fire.detections_24h)
-            )
-            table.add_row(fire.id, *figures, f"{fire.last_seen:%Y-%m-%d %H:%M}")
+            hectares = (f"{value:,.0f}" for value in (fire.growth_24h_ha, fire.new_ground_ha))
+            table.add_row(fire.id, str(fire.place), *hectares, wording.short_heading(fire.heading))
         console.print(table)
         if len(outlook.fires) > TABLE_ROWS:
             console.print(f" and {len(outlook.fires) - TABLE_ROWS:,} more fires")
     else:
         console.print("No active fire.")
+    if outlook.assets is not None:
+        for fire in [fire for fire in outlook.fires[:TABLE_ROWS] if fire.threats]:
+            console.print(f"In the way of {fire.id}: {wording.facts(fire)['In the way']}")
+        console.print(f"assets.csv rates {len(outlook.assets):,} assets. {low_is_not_safe()}")
+    if outlook.previous:
+        console.print(wording.verdict(outlook.previous), *outlook.previous.remarks)
     for notice in outlook.notices:
         show_notice(notice.message)
     console.print(CAUTION)

@@ -11,9 +11,14 @@ _templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
 
 
+def fill(template: str, **values: Any) -> str:
+    """Values are escaped, so users' text stays text."""
+    return _templates.get_template(template).render(values)
+
+
 def render(path: Path, template: str, **values: Any) -> None:
-    """Fill a template into `path`. Values are escaped, so users' text stays text."""
-    path.write_text(_templates.get_template(template).render(values), encoding="utf-8")
+    path.write_text(fill(template, **values), encoding="utf-8")

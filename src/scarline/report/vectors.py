@@ -25,22 +25,22 @@ def world_polygons(shape: shapely.Geometry) -> shapely.MultiPolygon:
 def write_layer(
     path: Path,
     layer: str,
-    geometry_type: str,
-    shapes: np.ndarray,
+    geometry_type: str | None,
+    shapes: np.ndarray | None,
     fields: pd.DataFrame,
     about: Mapping[str, str],
 ) -> None:
-    """Add a layer in longitude and latitude to a GeoPackage."""
+    """Add a layer in longitude and latitude to a GeoPackage, or without shapes a table."""
     try:
         pyogrio.raw.write(
             path,
-            shapely.to_wkb(shapes),
+            None if shapes is None else shapely.to_wkb(shapes),
             [fields[name].to_numpy() for name in fields],
             list(fields),
             layer=layer,
             driver="GPKG",
             geometry_type=geometry_type,
-            crs="EPSG:4326",
+            crs=None if shapes is None else "EPSG:4326",
             layer_metadata=dict(about),
             dataset_options={"VERSION": "1.2"},  # older QGIS warns about later versions
         )

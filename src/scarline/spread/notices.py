@@ -31,13 +31,16 @@ class Notice:
     message: str
 
 
-def notices_for(situation: Situation, skipped_files: list[str], outside_box: int) -> list[Notice]:
+def notices_for(
+    situation: Situation, skipped_files: list[str], outside_box: int, feed_until: pd.Timestamp | None
+) -> list[Notice]:
+    """`feed_until` is the time of a fetched feed's latest row, anywhere."""
     found = {
         "expired": _expired(situation.history.as_of),
         "future": _future(situation.history.as_of),
         "outside_box": outside_box and f"Active fires outside the box, and not forecast: {outside_box:,}.",
-        "old_data": _old_data(situation),
-        "gap": _missed_passes(situation),
+        "old_data": _old_data(situation) if feed_until is None else _stalled_feed(situation, feed_until),
+        "gap": missed_passes(situation),
         "missing_days": _missing_days(situation),
         "silent_satellite": _silent_satellites(situation),
         "short_record": _short_record(situation),
@@ -48,15 +51,16 @@ def notices_for(situation: Situation, skipped_files: list[str], outside_box: int
     return [Notice(kind, str(message)) for kind, message in found.items() if message]
 
 
-def layer_notices(layers: Layers, model: Model, maps: list[FireMap], as_of: pd.Timestamp) -> list[Notice]:
+def layer_notices(
+    layers: Layers, model: Model, maps: list[FireMap], as_of: pd.Timestamp, fetched: list[str]
+) -> list[Notice]:
     notices = [Notice("layer", note) for note in layers.notes]
     for layer in layers.given:
         if without := sum(layer not in each.layers for each in maps):
-            message = (
-                f"--{layer} misses {without:,} of the {len(maps):,} fires; they are forecast without it."
-            )
+            source = f"The fetched {layer}" if layer in fetched else f"--{layer.replace('_', '-')}"
+            message = f"{source} misses {without:,} of the {len(maps):,} fires; they are forecast without it."
             notices.append(Notice("partial_layer", message))
-    if layers.weather and not model.reads_daily_maps and _expired(as_of):
+    if layers.weather and "weather" not in fetched and not model.reads_daily_maps and _expired(as_of):
         message = "If the wind after the issue time is as it turned out, and no forecast, this is a hindcast."
         notices.append(Notice("hindcast", message))
     if model.reads_daily_maps:
@@ -78,6 +82,17 @@ def _future(as_of: pd.Timestamp) -> str | None:
     return "By the clock, the issue time is in the future. Check it, and the input for a mistyped date."
 
 
+def _stalled_feed(situation: Situation, feed_until: pd.Timestamp) -> str | None:
+    as_of = situation.history.as_of
+    if as_of - feed_until <= STALE_H * HOUR:
+        return _old_data(situation) if situation.fires else None  # with a live feed, a quiet box is quiet
+    return (
+        f"This is old data: the feed has stalled, and ends at {feed_until:%Y-%m-%d %H:%M} UTC, "
+        f"{(as_of - feed_until) / HOUR:.0f} hours before the issue time. "
+        "Fires may be missing or larger than shown."
+    )
+
+
 def _old_data(situation: Situation) -> str | None:
     if situation.reports.empty:
         return (
@@ -93,7 +108,7 @@ def _old_data(situation: Situation) -> str | None:
     )
 
 
-def _missed_passes(situation: Situation) -> str | None:
+def missed_passes(situation: Situation, since_h: float = np.inf) -> str | None:
     """Find the half days in which passes over a busy fire left no row anywhere in the input."""
     if not situation.fires:
         return None
@@ -101,6 +116,7 @@ def _missed_passes(situation: Situation) -> str | None:
     past = (
         (looks.hours < 0) & (looks.obliqueness < 0.95) & np.isin(looks.satellite, _best_satellites(situation))
     )
+    past &= looks.hours > -since_h
     confirmed = reported(looks, situation.reports, as_of)
     satellites = situation.history.wildfire["satellite"].to_numpy()
     missed: dict[pd.Timestamp, set[str]] = {}

@@ -67,7 +67,7 @@ class Situation:
         return predict_looks(self.reports, self.history.as_of, *self.centres, hours=(-48, HORIZON_H))
 
     @cached_property
-    def _tree(self) -> KDTree:
+    def tree(self) -> KDTree:
         return sphere.tree(self.points)
 
     def detections_24h(self, fire: "ActiveFire") -> int:
@@ -77,7 +77,7 @@ class Situation:
         """The detections, of any fire and age, in a circle that reaches `margin_m` beyond `fire`."""
         centre = sphere.to_points(np.array(fire.latitude), np.array(fire.longitude))
         radius = np.linalg.norm(self.points[fire.front] - centre, axis=1).max() + margin_m
-        return np.array(self._tree.query_ball_point(centre, radius, return_sorted=True), int)
+        return np.array(self.tree.query_ball_point(centre, radius, return_sorted=True), int)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class WebMap {
   // Both axes keep one scale, whatever the shape of the box or the window.
   fit([west, south, east, north]) {
     const { width, height } = this.view.frame.bbox;
+    if (!(width > 0 && height > 0)) return; // as while the window is being resized or printed
     const perPixel = Math.max((east - west) / width, (north - south) / height);
     const [x, y] = [(west + east) / 2, (south + north) / 2];
     this.x.setv({ start: x - (perPixel * width) / 2, end: x + (perPixel * width) / 2 });
@@ -55,6 +56,7 @@ class WebMap {
   }
 
   changed() {
+    if (!(this.view.frame.bbox.width > 0)) return;
     const stretch = 1 / Math.cos(latitudeAt((this.y.start + this.y.end) / 2));
     const metresPerPixel = (this.x.end - this.x.start) / this.view.frame.bbox.width / stretch;
     const power = 10 ** Math.floor(Math.log10(130 * metresPerPixel));

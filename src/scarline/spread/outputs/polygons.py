@@ -7,7 +7,7 @@ import contourpy
 import numpy as np
 import shapely
 
-from scarline.spread.outlook import Fire
+from scarline.spread.fire import Fire
 
 LEVELS = (0.05, 0.2, 0.5, 0.8)
 
@@ -33,7 +33,7 @@ def outline(fire: Fire) -> list[Outline]:
     wholes = np.array([_above(probability, level) for level in levels])
     if (fire.map.lead_m[probability >= LEVELS[0]] <= 2 * transform.a).any():
         wholes = shapely.intersection(wholes, _above(fire.map.lead_m, 0))
-    scar = _above(np.pad(fire.map.burned[1:-1, 1:-1], 1), 0.5)
+    scar = _above(closed_scar(fire), 0.5)
     shapes = np.array([wholes, shapely.difference(wholes, scar), shapely.intersection(wholes, scar)])
     hectares = shapely.area(shapes) * transform.a**2 / 10_000
 
@@ -48,6 +48,13 @@ def outline(fire: Fire) -> list[Outline]:
         for index, level in enumerate(levels)
         if hectares[0, index] > 0
     ]
+
+
+def closed_scar(fire: Fire) -> np.ndarray:
+    """The burned cells less the map's border, so that every contour closes."""
+    scar = np.zeros(fire.map.burned.shape)
+    scar[1:-1, 1:-1] = fire.map.burned[1:-1, 1:-1]
+    return scar
 
 
 def _above(values: np.ndarray, level: float) -> shapely.Geometry:

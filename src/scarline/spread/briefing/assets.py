@@ -1,0 +1,153 @@
+"""What lies in each fire's way."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from scarline.detections import sphere
+from scarline.errors import InputError
+from scarline.layers.grid import near_longitude
+from scarline.layers.notices import Notify
+from scarline.layers.paths import SomePath
+from scarline.spread.briefing.features import Features, on_map, read_features
+from scarline.spread.briefing.threats import CLOSE_KM, LOW, Threat
+from scarline.spread.fire_map import FireMap
+from scarline.spread.situation import ActiveFire, Situation
+from scarline.tables import key
+
+NAME_COLUMNS = (
+    "name",
+    "nom",
+    "nombre",
+    "nome",
+    "naam",
+    "title",
+    "label",
+    "asset",
+    "town",
+    "city",
+    "site",
+    "ref",
+)
+KIND_COLUMNS = ("kind", "type", "category", "class", "fclass", "highway", "power", "tipo", "tipus")
+LONGEST_NAME = 200
+FAR_STEP_DEGREES = 0.02  # lines beyond every map are measured at points this far apart
+
+
+def read_assets(sources: Iterable[SomePath | pd.DataFrame], notify: Notify) -> pd.DataFrame:
+    """One row for each feature: `name`, `kind`, and `geometry` in degrees."""
+    parts = []
+    for features in (features for source in sources for features in read_features(source)):
+        table, lost = _described(features), shapely.is_missing(features.shapes)
+        source = features.table.source
+        if lost.any() and lost.all():
+            raise InputError(f"No row of {source} has a position. Check its coordinates.")
+        if lost.any():
+            names = ", ".join(table["name"][lost][:5]) + " and more" * int(lost.sum() > 5)
+            notify(f"Not rated, because {source} gives them no position: {names}.")
+        if table["name"].str.contains("\N{REPLACEMENT CHARACTER}").any():
+            notify(f"{source} is not in UTF-8, so some letters of its names are lost. Save it as UTF-8.")
+        parts.append(table[~lost])
+    return pd.concat(parts, ignore_index=True)
+
+
+def _described(features: Features) -> pd.DataFrame:
+    rows = features.table.rows.convert_dtypes()
+    columns = {key(column): column for column in rows}
+
+    def first_filled(wanted: Sequence[Hashable]) -> pd.Series:
+        found = pd.Series("", rows.index, str)
+        for column in wanted:
+            found = found.mask(found == "", rows[column].astype(str).fillna("").str.strip())
+        return found.str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str[:LONGEST_NAME]
+
+    kinds = [columns[name] for name in KIND_COLUMNS if name in columns]
+    names = [columns[name] for name in NAME_COLUMNS if name in columns]
+    names += [column for name, column in columns.items() if "name" in name]
+    texts = [c for c in rows if c not in kinds and pd.api.types.is_string_dtype(rows[c])]
+    name = first_filled(names or texts[:1] or [column for name, column in columns.items() if name == "id"])
+    kind = first_filled(kinds)
+    unnamed = kind.mask(kind == "", features.layer) + " " + rows.index.astype(str)
+    return pd.DataFrame({"name": name.mask(name == "", unnamed), "kind": kind, "geometry": features.shapes})
+
+
+def rate_assets(
+    assets: pd.DataFrame,
+    situation: Situation,
+    fires: Sequence[ActiveFire],
+    maps: Sequence[FireMap],
+    ids: Mapping[int, str],
+) -> tuple[pd.DataFrame, list[list[Threat]]]:
+    """Add each asset's `probability`, `distance_km` and `fire_id` and position, and list each fire's own."""
+    shapes, names, kinds = (assets[column].to_numpy() for column in ("geometry", "name", "kind"))
+    tree = shapely.STRtree(shapes)
+    probability = np.zeros(len(assets))
+    claims: dict[int, list[tuple[float, float, str]]] = {}
+    distance_km = _km_to_fronts(shapes, situation)
+    threats = []
+    for fire, fire_map in zip(fires, maps, strict=True):
+        index, placed = on_map(tree, fire, fire_map)
+        highest, own = _highest(placed, fire_map)
+        km = _km_to_front(placed, situation, fire, fire_map)
+        np.minimum.at(distance_km, index, km)
+        np.maximum.at(probability, index, highest)
+        listed = np.flatnonzero((own >= LOW) | (km <= CLOSE_KM)).tolist()
+        for piece in listed:
+            claims.setdefault(index[piece], []).append((own[piece], -km[piece], ids[fire.number]))
+        pieces: dict[tuple[str, str], list[int]] = {}
+        for piece in listed:  # a road often comes as many features of one name
+            pieces.setdefault((names[index[piece]], kinds[index[piece]]), []).append(piece)
+        found = [
+            Threat(name, kind, round(float(own[each].max()), 4), round(float(km[each].min()), 1))
+            for (name, kind), each in pieces.items()
+        ]
+        threats.append(sorted(found, key=lambda threat: (-threat.probability, threat.distance_km)))
+    longitude, latitude = shapely.get_coordinates(shapely.point_on_surface(shapes)).T
+    rated = assets.assign(
+        probability=probability.round(4),
+        distance_km=distance_km.round(2),
+        fire_id=pd.Series({asset: max(each)[-1] for asset, each in claims.items()}, dtype=str),
+        latitude=latitude.round(5),
+        longitude=near_longitude(longitude, 0).round(5),
+    )
+    order = np.lexsort((distance_km, -rated["probability"]))
+    return rated.iloc[order].reset_index(drop=True), threats
+
+
+def _highest(placed: np.ndarray, fire_map: FireMap) -> np.ndarray:
+    """The highest value of the cells that each shape touches: of all cells, and of the fire's own."""
+    result = np.zeros((2, len(placed)))
+    if len(placed):
+        rows, columns = np.nonzero(fire_map.probability)
+        left, top, right, bottom = shapely.total_bounds(placed)
+        near = (columns + 1 >= left) & (columns <= right) & (rows + 1 >= top) & (rows <= bottom)
+        rows, columns = rows[near], columns[near]
+        cells = shapely.STRtree(shapely.box(columns, rows, columns + 1, rows + 1))
+        shape, cell = cells.query(placed, "intersects")
+        values = fire_map.probability[rows, columns][cell]
+        np.maximum.at(result[0], shape, values)
+        np.maximum.at(result[1], shape, values * (fire_map.lead_m[rows, columns][cell] >= 0))
+    return result
+
+
+def _km_to_front(placed: np.ndarray, situation: Situation, fire: ActiveFire, fire_map: FireMap) -> np.ndarray:
+    if not len(placed):
+        return np.zeros(0)
+    metres = fire.projection.transform(situation.longitude[fire.front], situation.latitude[fire.front])
+    front = shapely.STRtree(shapely.points(*~fire_map.transform @ metres))
+    return (
+        front.query_nearest(placed, return_distance=True, all_matches=False)[1] * fire_map.transform.a / 1000
+    )
+
+
+def _km_to_fronts(shapes: np.ndarray, situation: Situation) -> np.ndarray:
+    """Along the ground, to the nearest recent detection of any fire. NaN if there is none."""
+    if not situation.front.any():
+        return np.full(len(shapes), np.nan)
+    points, owner = shapely.get_coordinates(shapely.segmentize(shapes, FAR_STEP_DEGREES), return_index=True)
+    chord = sphere.tree(situation.points[situation.front]).query(sphere.to_points(*points.T[::-1]))[0]
+    shortest = np.full(len(shapes), 2 * sphere.EARTH_RADIUS_M)
+    np.minimum.at(shortest, owner, chord)
+    return 2 * sphere.EARTH_RADIUS_M * np.arcsin(shortest / (2 * sphere.EARTH_RADIUS_M)) / 1000

@@ -1,0 +1,7 @@
+"""Bearings in words."""
+
+POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+
+
+def compass_point(bearing: float) -> str:
+    return POINTS[round(bearing / 45) % 8]

@@ -1,0 +1,112 @@
+"""Fetch what a forecast was not given. Only the detections are indispensable."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from scarline.errors import InputError
+from scarline.progress import Progress
+from scarline.spread.box import Box, box_around
+from scarline.spread.model import Model
+from scarline.spread.notices import Notice
+from scarline.spread.outlook import Credit
+from scarline.spread.situation import ActiveFire, Situation
+from scarline.spread.surroundings import Layers, coming_wind
+
+if TYPE_CHECKING:
+    from scarline.sources.for_forecast import Fetched
+
+FETCHABLE = ("weather", "dem", "assets")
+TERRAIN_MARGIN_M, ASSETS_MARGIN_M = 20_000, 15_000
+
+
+@dataclass
+class Fetcher:
+    wanted: Collection[str]
+    progress: Progress
+    notices: list[Notice] = field(default_factory=list)
+    credits: list[Credit] = field(default_factory=list)
+    layers_fetched: list[str] = field(default_factory=list)
+    feed_until: pd.Timestamp | None = None
+    record_from: pd.Timestamp | None = None
+
+    def __post_init__(self) -> None:
+        for name in set(self.wanted) - set(FETCHABLE):
+            raise InputError(f"--fetch takes {', '.join(FETCHABLE)}, and not {name!r}.")
+
+    def detections(self, box: Box, as_of: pd.Timestamp | None) -> list[Path]:
+        from scarline.sources import for_forecast
+
+        fetched = for_forecast.detections(box, as_of, self.progress)
+        self.feed_until, self.record_from = fetched.feed_until, fetched.record_from
+        return self._keep(fetched)
+
+    def layers(
+        self, layers: Layers, model: Model, situation: Situation, fires: Sequence[ActiveFire]
+    ) -> Layers:
+        """Add the layers that the model can do without. Models of daily maps need their own."""
+        names = [name for name in model.card["layers"] if name in self.wanted and name not in layers.given]
+        if not fires or not names or model.reads_daily_maps:
+            return layers
+        from scarline.sources import for_forecast
+
+        fires, as_of = _largest_first(fires), situation.history.as_of
+        for name in names:
+            try:
+                if name == "weather":
+                    places = [(fire.latitude, fire.longitude) for fire in fires]
+                    fetched = for_forecast.weather(places, as_of, self.progress)
+                    fuller = replace(layers, weather=fetched.paths)
+                    coming_wind(fuller, situation, fires)
+                else:
+                    fetched = for_forecast.terrain(_boxes(situation, fires, TERRAIN_MARGIN_M), self.progress)
+                    fuller = replace(layers, dem=fetched.paths[0])
+                    _ = fuller.dem_extent
+            except InputError as error:
+                subject = {"weather": "weather", "dem": "terrain"}[name]
+                self.notices.append(
+                    Notice("not_fetched", f"This forecast is made without {subject}. {error}")
+                )
+                continue
+            layers = fuller
+            self.layers_fetched.append(name)
+            self._keep(fetched)
+            if fetched.hindcast:
+                self.notices.append(
+                    Notice(
+                        "hindcast",
+                        "For the hours that have passed, the wind is as it turned out: a hindcast.",
+                    )
+                )
+        return layers
+
+    def assets(self, situation: Situation, fires: Sequence[ActiveFire]) -> list[Path]:
+        if not fires or "assets" not in self.wanted:
+            return []
+        from scarline.sources import for_forecast
+
+        boxes = _boxes(situation, _largest_first(fires), ASSETS_MARGIN_M)
+        try:
+            return self._keep(for_forecast.assets(boxes, self.progress))
+        except InputError as error:
+            message = f"Settlements and roads could not be fetched, so none of them is rated. {error}"
+            self.notices.append(Notice("not_fetched", message))
+            return []
+
+    def _keep(self, fetched: "Fetched") -> list[Path]:
+        self.notices += [Notice("source", message) for message in fetched.notices]
+        self.credits.append(Credit(fetched.credit, fetched.credit_url))
+        return fetched.paths
+
+
+def _largest_first(fires: Sequence[ActiveFire]) -> list[ActiveFire]:
+    return sorted(fires, key=lambda fire: -len(fire.front))
+
+
+def _boxes(
+    situation: Situation, fires: Sequence[ActiveFire], margin_m: float
+) -> list[tuple[float, float, float, float]]:
+    return [box_around(situation.latitude[f.front], situation.longitude[f.front], margin_m) for f in fires]
