@@ -1,9 +1,15 @@
 import os
+import sys
+import time
+from itertools import count
 
 import pytest
-
-from scarline.sources import service
 from sources.servers import KEY, Services
+
+from scarline.cli import main
+from scarline.sources import service
+
+_DAYS = count()
 
 
 @pytest.fixture
@@ -24,7 +30,7 @@ def services(monkeypatch, tmp_path):
 @pytest.fixture
 def waits(monkeypatch, services):
     """The seconds that the clients wait. They pass at once, for the server too."""
-    waited = []
+    waited, start = [], next(_DAYS) * 86_400  # each test begins with every allowance unspent
 
     def skip(seconds):
         waited.append(seconds)
@@ -32,6 +38,7 @@ def waits(monkeypatch, services):
             request.at -= seconds
 
     monkeypatch.setattr(service, "sleep", skip)
+    monkeypatch.setattr(service, "clock", lambda: start + time.monotonic() + sum(waited))
     return waited
 
 
@@ -39,3 +46,19 @@ def waits(monkeypatch, services):
 def key(monkeypatch, services):
     monkeypatch.setenv("SCARLINE_FIRMS_KEY", KEY)
     return KEY
+
+
+@pytest.fixture
+def scarline_command(services, waits, tmp_path, monkeypatch, capsys):
+    """Run a command line in this process, in an empty folder. Return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["scarline", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = "".join(capsys.readouterr())
+        assert ended.value.code == status, printed
+        return printed
+
+    return run

@@ -67,8 +67,8 @@ def _to_degrees(crs):
     return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
 
 
-def around(crs, cell, side, east_cells=0):
-    x, y = pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True).transform(LONGITUDE, LATITUDE)
+def around(crs, cell, side, east_cells=0, centre=(LONGITUDE, LATITUDE)):
+    x, y = pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True).transform(*centre)
     left, top = (round(x / cell) - side // 2 + east_cells) * cell, (round(y / cell) + side // 2) * cell
     return crs, Affine(cell, 0, left, 0, -cell, top), (side, side)
 
@@ -166,12 +166,12 @@ def modis_reflectance(day):
 
 
 @cache
-def modis_ndvi(day, product="MOD13Q1"):
+def modis_ndvi(day, product="MOD13Q1", centre=(LONGITUDE, LATITUDE)):
     """0.6, but 0.2 in the scar and 0.9 from Aqua. Cloud (0.05) covers the north in each year's first."""
-    place, first = around(SINUSOIDAL, 231.6564, 160), pd.Timestamp(day)
+    place, first = around(SINUSOIDAL, 231.6564, 240, centre=centre), pd.Timestamp(day)
 
     def cloudy(longitude, latitude):
-        return (latitude > LATITUDE) & (first.dayofyear == 1)
+        return (latitude > LATITUDE) & (first.day_of_year == 1)
 
     def ndvi(*at):
         ground = np.where(in_fire(*at) & (first > FIRE_DAY), 2000, 6000) if product == "MOD13Q1" else 9000
@@ -192,7 +192,7 @@ def burn_dates(month):
     first = pd.Timestamp(month)
 
     def paint(*at):
-        return in_fire(*at) * FIRE_DAY.dayofyear * (first == FIRE_DAY.replace(day=1))
+        return in_fire(*at) * FIRE_DAY.day_of_year * (first == FIRE_DAY.replace(day=1))
 
     raster = Raster(*around(SINUSOIDAL, 463.3127, 120), "int16", paint)
     name = f"MCD64A1.A{first:%Y%j}.h18v04.061.2023001000000"
@@ -201,14 +201,18 @@ def burn_dates(month):
 
 
 @cache
-def land_cover(year, collection):
-    """Trees in the west and crops in the east."""
+def land_cover(year, collection, centre=(LONGITUDE, LATITUDE), classes=None):
+    """Trees in the west and crops in the east, or else narrow stripes of `classes`."""
     is_fine = collection == "esa-worldcover"
     (trees, crops), step = ((10, 40), 1 / 3000) if is_fine else ((70, 10), 1 / 360)
-    transform, side = Affine(step, 0, 1.3, 0, -step, 41.7), round(0.4 / step)
-    raster = Raster(
-        "EPSG:4326", transform, (side, side), "uint8", lambda x, _: np.where(x < LONGITUDE, trees, crops)
-    )
+
+    def paint(longitude, latitude):
+        if classes:
+            return np.take(classes, (longitude * 100).astype(int), mode="wrap")
+        return np.where(longitude < LONGITUDE, trees, crops)
+
+    transform, side = Affine(step, 0, centre[0] - 0.2, 0, -step, centre[1] + 0.2), round(0.4 / step)
+    raster = Raster("EPSG:4326", transform, (side, side), "uint8", paint)
     name = (
         f"ESA_WorldCover_10m_{year}_v100_N39E000"
         if is_fine

@@ -1,4 +1,4 @@
-"""One loopback server that answers as the outside services do, with simulated data, and keeps their limits."""
+"""One loopback server that answers as the outside services do, with simulated data and their limits."""
 
 import json
 import re
@@ -12,7 +12,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import numpy as np
 import pandas as pd
 import xarray as xr
-
 from sources import holdings
 
 SERVICES = "FIRMS OPEN_METEO PLANETARY_COMPUTER EARTH_SEARCH OVERPASS IEM AWRA"
@@ -122,7 +121,8 @@ class Services:
 
     def _route(self, request):
         for pattern, serve in {
-            r"/data/active_fire/noaa-(2[01])-viirs-c2/csv/J([12])_VIIRS_C2_Global_(24h|48h|7d)\.csv": self.feed,
+            r"/data/active_fire/noaa-(2[01])-viirs-c2/csv/"
+            r"J([12])_VIIRS_C2_Global_(24h|48h|7d)\.csv": self.feed,
             r"/data/country/([\w-]+)/(\d{4})/\1_\2_(\w+)\.csv": self.yearly,
             r"/api/data_availability/csv/(\w+)/ALL": self.availability,
             r"/api/area/csv/(\w+)/(\w+)/([-\d.,]+)/(\d+)/(\d{4}-\d\d-\d\d)": self.area,
@@ -147,7 +147,9 @@ class Services:
         start = clock.floor("D") - {"24h": 1, "48h": 2, "7d": 7}[window] * DAY
         rows = self.detections[self.detections["time"].between(start, clock)]
         assert int(number) == 19 + int(mission)
-        return Answer(rows[rows["satellite"] == f"N{number}"].drop(columns="time").to_csv(index=False))
+        body = rows[rows["satellite"] == f"N{number}"].drop(columns="time").to_csv(index=False)
+        request.unchanged = request.headers.get("If-None-Match") == (tag := f'"{hash(body):x}"')
+        return Answer(status=304) if request.unchanged else Answer(body, headers={"ETag": tag})
 
     def sources(self):
         today = now().floor("D")

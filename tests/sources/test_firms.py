@@ -4,12 +4,12 @@ import traceback
 
 import pandas as pd
 import pytest
+from sources.servers import DAY, Answer, dropped, elsewhere, firms_rows, now, silence
 
 import scarline
 from scarline.sources import for_forecast, service
 from scarline.sources.cache import cache_folder
 from scarline.sources.service import ServiceError
-from sources.servers import DAY, Answer, dropped, elsewhere, firms_rows, now, silence
 
 pytestmark = pytest.mark.usefixtures("waits")
 BOX = 1, 41, 2, 42
@@ -44,6 +44,12 @@ def test_scheduled_runs_build_up_a_month_even_if_the_box_moves(services):
     assert now() - fetched.record_from > 30 * DAY and fetched.notices == []
     for_forecast.detections(BOX)
     assert services.requests[-1].path.endswith("_48h.csv")
+
+
+def test_an_unchanged_feed_is_not_downloaded_again(services):
+    add(services, [0.2])
+    assert [len(read(for_forecast.detections(BOX))) for _ in range(3)] == [1, 1, 1]
+    assert services.requests[-1].unchanged
 
 
 def test_a_row_that_is_issued_again_replaces_the_first(services):
@@ -90,11 +96,13 @@ def test_a_stalled_feed_differs_from_a_quiet_box(services):
 def test_an_outage_is_an_error_even_with_a_history_and_does_not_harm_it(services, fault):
     add(services, [0.2, 5])
     for_forecast.detections(BOX)
+    add(services, [0.1])
+    add(services, [0.1], latitude=0, satellite="N21")
     services.fail("active_fire", fault)
     with pytest.raises(ServiceError, match="could not be fetched"):
         for_forecast.detections(BOX)
     services.faults.clear()
-    assert len(read(for_forecast.detections(BOX))) == 2
+    assert len(read(for_forecast.detections(BOX))) == 3
 
 
 def test_passing_failures_are_tried_again_after_the_wait_that_is_asked_for(services, waits):

@@ -6,14 +6,14 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from sources import holdings
+from sources.servers import DAY, Answer, dropped, now, silence
 
 from scarline import layers
 from scarline.layers.grid import LONLAT, project
 from scarline.sources import for_forecast, service
 from scarline.sources.cache import cache_folder
 from scarline.sources.service import ServiceError
-from sources import holdings
-from sources.servers import DAY, Answer, dropped, now, silence
 
 pytestmark = pytest.mark.usefixtures("waits")
 PLACE, BOX = (41.5, 1.5), (1.4, 41.4, 1.6, 41.6)

@@ -11,7 +11,7 @@ from odc.geo.geobox import GeoBox
 from scarline.burns.change import NIR_STEP, View, strips, thinning
 from scarline.burns.indices import nbr
 from scarline.burns.names import MODIS
-from scarline.burns.quality import ABSENT, CLEAR, CLOUD, is_scl, qa_pixel_state, scl_state
+from scarline.burns.quality import ABSENT, CLEAR, CLOUD, states_of
 from scarline.burns.scaling import check_reflectance
 from scarline.burns.scenes import Scene
 from scarline.errors import InputError
@@ -146,9 +146,7 @@ def _reflectance(band: Band, grid: GeoBox) -> NDArray:
 
 
 def _states(quality: Band, grid: GeoBox) -> NDArray:
-    codes = _on_grid(Tile(quality.grid, quality.read), grid, "classes")
-    state = scl_state if is_scl(quality, codes) else qa_pixel_state
-    return np.concatenate([state(codes[rows]) for rows in strips(codes.shape)])
+    return states_of(quality, _on_grid(Tile(quality.grid, quality.read), grid, "classes"))
 
 
 def _on_grid(tile: Tile, grid: GeoBox, kind: Kind) -> NDArray:

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Sequence
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from scarline.burns.compositing import composite
 from scarline.burns.confirmation import detected_cells
 from scarline.burns.deliveries import SomePaths, as_paths
 from scarline.burns.extent import Extent, SomeArea, common_extent
-from scarline.burns.names import MODIS, SENTINEL
+from scarline.burns.names import MODIS, MODIS_HALF_WINDOW, SENTINEL
 from scarline.burns.ready_dnbr import read_dnbr
 from scarline.burns.result import Burns
 from scarline.burns.scaling import GivenScale, check_same_offset
@@ -30,15 +31,19 @@ from scarline.progress import Progress, silent
 
 if TYPE_CHECKING:
     from scarline.detections.reading import Sources
+    from scarline.sources.wanted import SomePeriod
 
 SIDES = ("pre", "post")
-MODIS_HALF_WINDOW = timedelta(8)  # MCD43A4 blends the 16 days around its date
 
 
 def map_burns(
     pre: SomePaths | None = None,
     post: SomePaths | None = None,
     *,
+    pre_dates: "SomePeriod | None" = None,
+    post_dates: "SomePeriod | None" = None,
+    sensor: str | None = None,
+    catalog: str | None = None,
     pre_nir: SomePath | None = None,
     pre_swir: SomePath | None = None,
     pre_qa: SomePath | None = None,
@@ -66,6 +71,10 @@ def map_burns(
     ----------
     pre, post
         Scenes from before and after: folders, archives or multi-band files. Several are composited.
+    pre_dates, post_dates
+        Fetch scenes of `area` from these periods, such as ``"2021-05"`` or ``("2021-07-01", "2021-07-20")``.
+    sensor, catalog
+        What to fetch: "sentinel-2", "landsat" or "modis", from "planetary-computer" or "earth-search".
     pre_nir, pre_swir, pre_qa, post_nir, post_swir, post_qa
         Band files, in place of a side's scenes. The quality band is QA_PIXEL or SCL.
     dnbr
@@ -92,12 +101,15 @@ def map_burns(
         "post": (as_paths(post), post_nir, post_swir, post_qa),
     }
     has_scenes = any(any(source) for source in sources.values())
-    if has_scenes + (dnbr is not None) + bool(as_paths(burn_dates)) != 1:
+    fetches = pre_dates is not None or post_dates is not None
+    if has_scenes + fetches + (dnbr is not None) + bool(as_paths(burn_dates)) != 1:
         raise InputError(
             "Give one kind of input: --pre and --post; or --pre-nir, --pre-swir, --post-nir and --post-swir; "
-            "or --dnbr; or --burn-dates."
+            "or --dnbr; or --burn-dates; or, to fetch scenes, --area, --pre-dates and --post-dates."
         )
     offsets = {"offset": offset, "pre-offset": pre_offset, "post-offset": post_offset}
+    if not fetches:
+        _refuse("files", sensor=sensor, catalog=catalog)
     if burn_dates:
         _refuse("--burn-dates", **offsets, scale=scale, threshold=threshold, detections=detections)
     else:
@@ -114,6 +126,13 @@ def map_burns(
 
     notices: list[str] = []
     notify = notices.append
+    credits = []
+    if fetches:
+        from scarline.burns.finding import fetch_scenes
+
+        found = fetch_scenes(area, pre_dates, post_dates, sensor, catalog, max_cloud, notify, progress)
+        sources = {"pre": (list(found.pre), None, None, None), "post": (list(found.post), None, None, None)}
+        credits, max_cloud = found.credits, 100  # their cloud has been judged
     with tempfile.TemporaryDirectory(prefix="scarline-") as scratch:
         if burn_dates:
             return map_burn_dates(as_paths(burn_dates), start, end, area, reference, Path(scratch), progress)
@@ -138,7 +157,7 @@ def map_burns(
                 _check_offsets(change, scale is not None and offset is None, notify)
         else:
             change, inputs = read_dnbr(tiles, extent.grid, scale, notify, progress), {"dnbr": Path(dnbr).name}
-    return assemble(
+    burns = assemble(
         change,
         extent,
         inputs,
@@ -148,6 +167,7 @@ def map_burns(
         reference=inside,
         progress=progress,
     )
+    return replace(burns, credits=credits)
 
 
 def _refuse(kind: str, **options: Any) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ THEMATIC_MAPPER = Sensor("Landsat 4-7", r"L[TE]0[457]_", ("b4",), ("b7",))
 # B8A shares the 20 m grid of B12, and is the band most like Landsat's.
 SENTINEL = Sensor("Sentinel-2", r"S2[A-D]_|T\d\d[A-Z]{3}_\d{8}T", ("b8a", "b8"), ("b12",))
 MODIS = Sensor("MODIS", r"MCD43A4|Nadir_Reflectance", ("b2",), ("b7",))
+MODIS_HALF_WINDOW = timedelta(8)  # MCD43A4 blends the 16 days around its date
 SENSORS = (OLI, THEMATIC_MAPPER, SENTINEL, MODIS)
 
 NIR_WORDS = ("nir08", "nir")

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from scarline.burns.change import strips
 from scarline.burns.names import band_label
 from scarline.errors import InputError
 from scarline.layers.bands import Band
@@ -19,6 +20,11 @@ _SCL = np.select(
     [CLEAR, CLOUD, COVERED],
     ABSENT,
 ).astype(np.uint8)
+
+
+def states_of(band: Band, codes: NDArray) -> NDArray:
+    state = scl_state if is_scl(band, codes) else qa_pixel_state
+    return np.concatenate([state(codes[rows]) for rows in strips(codes.shape)])
 
 
 def is_scl(band: Band, codes: NDArray) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from scarline.burns.geotiffs import Raster, write_geotiff
 from scarline.burns.indices import UNKNOWN
 from scarline.layers.grid import crs_of, extent, ground_steps, on_grid
 from scarline.progress import Progress, silent
-from scarline.report.burns_page import Panel, write_page
+from scarline.report.burns_page import Panel, page_text
 from scarline.report.folder import output_folder, write_json
+from scarline.report.pages import fill
 from scarline.report.vectors import write_layer
 
 FORMAT_VERSION = 1
@@ -39,6 +40,8 @@ class Burns:
     notices: list[str]
     panels: list[Panel]
     simulated: bool = False
+    credits: list[dict[str, str]] = field(default_factory=list)
+    """The `text` and `url` of each source that was fetched."""
 
     def __getitem__(self, name: str) -> xr.DataArray:
         raster = self.rasters[name]
@@ -69,12 +72,22 @@ class Burns:
             },
             "files": [*(f"{name}.tif" for name in self.rasters), "scars.gpkg"],
             "notices": list(self.notices),
+            "credits": self.credits,
         }
+
+    def __repr__(self) -> str:
+        return f"<Burns: {self.burned_ha:,.1f} ha in {len(self.scars):,} scars; {', '.join(self.rasters)}>"
+
+    def _repr_html_(self) -> str:
+        page = page_text(self.summary() | {"files": []}, self.panels)
+        return fill("framed.html", title="Burn scars", page=page)
 
     def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> dict[str, Any]:
         """Write the rasters, `scars.gpkg`, `index.html` and `summary.json`, and return the summary."""
         summary = self.summary()
         about = {"data": "simulated"} if self.simulated else {}
+        if self.credits:
+            about["credits"] = "; ".join(credit["text"] for credit in self.credits)
         with (
             output_folder(folder, "burns") as fresh,
             rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),
@@ -91,7 +104,7 @@ class Burns:
             ]
             self._write_scars(fresh / "scars.gpkg", about)
             write_json(fresh / "summary.json", summary)
-            write_page(fresh / "index.html", summary, self.panels)
+            (fresh / "index.html").write_text(page_text(summary, self.panels), encoding="utf-8")
             for done, write in enumerate(writes):
                 progress("Writing", done, len(writes))
                 write.result()
@@ -99,7 +112,7 @@ class Burns:
 
     def _write_scars(self, path: Path, about: dict[str, str]) -> None:
         fields = self.scars.drop(columns="geometry")
-        about = {"DESCRIPTION": "Simulated burn scars" if about else "Burn scars", **about}
+        about = {"DESCRIPTION": "Simulated burn scars" if self.simulated else "Burn scars", **about}
         write_layer(path, "scars", "MultiPolygon", self.scars["geometry"].to_numpy(), fields, about)
 
 

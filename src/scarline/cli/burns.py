@@ -7,6 +7,7 @@ from scarline.cli.console import OutFolder, console, progress_bar, show_notice, 
 from scarline.cli.options import READING, option
 
 BANDS, READY = "Band files, in place of scenes", "Ready maps, in place of scenes"
+FETCH = "Fetch scenes of --area, in place of files"
 
 
 def burns(
@@ -18,6 +19,19 @@ def burns(
     post: Annotated[list[Path] | None, option("SCENE", "After the fire, likewise.")] = None,
     area: Annotated[
         str | None, option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox")
+    ] = None,
+    pre_dates: Annotated[
+        str | None, option("FIRST/LAST", "Days before the fire, as in 2021-05-01/2021-05-25.", panel=FETCH)
+    ] = None,
+    post_dates: Annotated[str | None, option("FIRST/LAST", "Days after the fire.", panel=FETCH)] = None,
+    sensor: Annotated[
+        str | None,
+        option(
+            "NAME", "sentinel-2, landsat or modis. By default, the clearer of the first two.", panel=FETCH
+        ),
+    ] = None,
+    catalog: Annotated[
+        str | None, option("NAME", "planetary-computer (the default) or earth-search.", panel=FETCH)
     ] = None,
     detections: Annotated[
         list[Path] | None, option("FILE", "Active-fire points, which pick out the real fires.")

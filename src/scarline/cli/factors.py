@@ -4,26 +4,32 @@ from pathlib import Path
 from typing import Annotated
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.options import READING, DateOrder, Units, option, pairs, unit_pairs
+from scarline.cli.options import READING, DateOrder, Source, Units, option, pairs, source, unit_pairs
 
 GRID, PERIOD = "Grid", "Period and extra outputs"
 
 
 def factors(
-    dem: Annotated[Path, option("FILE", "Heights: a raster, or a folder of tiles.")],
     out: OutFolder,
+    dem: Annotated[Source | None, source("FILE", "Heights: a raster, a folder of tiles or a URL.")] = None,
+    years: Annotated[
+        str | None,
+        option("FIRST-LAST", "Fetch whatever is not given, for --area and years before the fires."),
+    ] = None,
     wind_from: Annotated[
         float | None,
         option("DEG", "Bearing that the wind comes from. By default, the stations' prevailing wind."),
     ] = None,
     stations: Annotated[
-        list[Path] | None,
-        option("FILE", "Weather: a station table or NetCDF. Repeat for more files or positions."),
+        list[Source] | None,
+        source("FILE", "Weather: a station table or NetCDF. Repeat for more files or positions."),
     ] = None,
     roads: Annotated[Path | None, option("FILE", "Roads, as lines.")] = None,
     settlements: Annotated[Path | None, option("FILE", "Settlements: points, polygons or a table.")] = None,
-    land_cover: Annotated[Path | None, option("FILE", "Class codes: a raster, or a folder of tiles.")] = None,
-    ndvi: Annotated[Path | None, option("PATH", "NDVI or MOD13Q1: a file, or a folder of dates.")] = None,
+    land_cover: Annotated[
+        Source | None, source("FILE", "Class codes: a raster, or a folder of tiles.")
+    ] = None,
+    ndvi: Annotated[Source | None, source("PATH", "NDVI or MOD13Q1: a file, or a folder of dates.")] = None,
     red: Annotated[Path | None, option("FILE", "Red band, in place of --ndvi.")] = None,
     nir: Annotated[Path | None, option("FILE", "Near-infrared band, in place of --ndvi.")] = None,
     grid: Annotated[Path | None, option("FILE", "Use this raster's grid, not the DEM's.", panel=GRID)] = None,
@@ -62,6 +68,7 @@ def factors(
     with progress_bar() as progress:
         result = derive_factors(
             dem,
+            years=years,
             wind_from=wind_from,
             stations=stations,
             roads=roads,

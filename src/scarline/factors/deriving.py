@@ -1,7 +1,8 @@
-"""Derive every factor that the given files allow."""
+"""Derive every factor that the given or fetched files allow."""
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -30,15 +31,20 @@ from scarline.layers.grid import crs_of
 from scarline.layers.notices import Notify
 from scarline.layers.paths import SomePath
 from scarline.layers.rasters import footprints_of, require_values
+from scarline.locations import Url, location
 from scarline.progress import Progress, silent
 from scarline.tables import DateOrder
+
+if TYPE_CHECKING:
+    from scarline.sources.wanted import SomePeriod
 
 FULL_COVER = 0.995
 
 
 def derive_factors(
-    dem: SomePath,
+    dem: SomePath | None = None,
     *,
+    years: "SomePeriod | None" = None,
     wind_from: float | None = None,
     stations: SomePath | Iterable[SomePath] | None = None,
     roads: SomePath | None = None,
@@ -66,11 +72,25 @@ def derive_factors(
     """Put the factors on one metric grid. The arguments are the options of `scarline factors`.
 
     `wind_from` is the bearing that the wind comes from, by default the stations' prevailing wind.
+    With `years`, such as ``(2016, 2020)``, or without a `dem`, every input that is not given is fetched.
     """
     _check_options(wind_from, ndvi, red, nir, scale, offset)
     period(start, end)
     notices: list[str] = []
     notify = notices.append
+
+    inputs = {"dem": dem, "stations": stations or None, "roads": roads, "settlements": settlements}
+    inputs |= {"land_cover": land_cover, "ndvi": ndvi, "red": red, "nir": nir}
+    fetcher = None
+    if dem is None or years is not None:
+        from scarline.factors.fetching import DEM_CELL_M, Fetcher, days_to_fetch, refuse_for_fetched
+
+        fetcher = Fetcher(days_to_fetch(years, start, end), notify, progress)
+        start, end = fetcher.days
+        refuse_for_fetched(inputs, units, columns, legend, scale)
+        if dem is None:
+            cell_size = DEM_CELL_M if cell_size is None and grid is None else cell_size
+            dem = fetcher.dem(grid, area, cell_size)
 
     target, within = study_grid(dem if grid is None else grid, area, cell_size)
     if min(target.shape.yx) < 3:
@@ -87,6 +107,13 @@ def derive_factors(
     ground = ~np.isnan(heights)
     if grid is not None or area is not None:  # otherwise the DEM's own outline is the area
         _report_cover("The DEM", ground.sum() / (ground.size if within is None else within.sum()), notify)
+
+    if fetcher:
+        lacking = {name for name, path in inputs.items() if path is None} - ({"ndvi"} if red else set())
+        found = fetcher.others(lacking, target)
+        stations, land_cover = found.get("stations", stations), found.get("land_cover", land_cover)
+        roads, settlements = found.get("roads", roads), found.get("settlements", settlements)
+        ndvi = found.get("ndvi", ndvi)
 
     layers: dict[str, xr.DataArray] = {}
     weather = None
@@ -128,23 +155,27 @@ def derive_factors(
         for name in (*WEATHER_FACTORS, "ndvi"):
             if name in layers and "period" not in layers[name].attrs:
                 notify(f"{FACTORS[name].title} has no dates, so --start and --end do not apply to it.")
-    inputs = {
-        "dem": dem,
-        "stations": weather.name if weather else None,
-        "roads": roads,
-        "settlements": settlements,
-    }
-    inputs |= {"land_cover": land_cover, "ndvi": ndvi, "red": red, "nir": nir}
+    inputs["stations"] = weather.name if weather else None
+    names = {name: _shown(path) for name, path in inputs.items() if path}
+    if fetcher:
+        fetcher.label(layers)
+        names |= dict.fromkeys(fetcher.fetched, "fetched")
     return Factors(
         layers={name: layers[name].rename(name) for name in FACTORS if name in layers},
         grid=target,
         ground=ground,
         wind_from=wind_from,
-        inputs={name: os.fspath(path) for name, path in inputs.items() if path},
+        inputs=names,
         notices=list(dict.fromkeys(notices)),
         daily=series,
         one_hot=one_hot,
+        credits=fetcher.credits if fetcher else [],
     )
+
+
+def _shown(path: Any) -> str:
+    """A web address loses its query, which may hold a key."""
+    return str(place) if isinstance(place := location(path), Url) else os.fspath(path)
 
 
 def _check_options(

@@ -1,7 +1,7 @@
 """The factors of one area, and how they are saved."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from scarline.layers import one_hot
 from scarline.layers.grid import cell_size_of, crs_of, extent
 from scarline.layers.weather.maps import solar_offset
 from scarline.progress import Progress, silent
-from scarline.report.factors_page import write_page
+from scarline.report.factors_page import page_text
 from scarline.report.folder import output_folder, write_json
+from scarline.report.pages import fill
 from scarline.report.rasters import write_raster
 
 FORMAT_VERSION = 1
@@ -40,9 +41,20 @@ class Factors:
     notices: list[str]
     daily: Daily | None = None
     one_hot: bool = False
+    credits: list[dict[str, str]] = field(default_factory=list)
+    """The `text` and `url` of each source that was fetched."""
 
     def __getitem__(self, name: str) -> xr.DataArray:
         return self.layers[name]
+
+    def __repr__(self) -> str:
+        return f"<Factors on {self.grid.height:,} by {self.grid.width:,} cells: {', '.join(self.layers)}>"
+
+    def _repr_html_(self) -> str:
+        return fill("framed.html", title="Wildfire factors", page=self._page(self.summary(), is_saved=False))
+
+    def _page(self, summary: dict[str, Any], is_saved: bool = True) -> str:
+        return page_text(summary, {name: layer.values for name, layer in self.layers.items()}, is_saved)
 
     def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> dict[str, Any]:
         """Write a GeoTIFF for each factor, `index.html` and `summary.json`, and return the summary."""
@@ -56,9 +68,7 @@ class Factors:
             if self.daily:
                 self._write_days(fresh / "daily", self.daily, summary, progress)
             write_json(fresh / "summary.json", summary)
-            write_page(
-                fresh / "index.html", summary, {name: layer.values for name, layer in self.layers.items()}
-            )
+            (fresh / "index.html").write_text(self._page(summary), encoding="utf-8")
         return summary
 
     def summary(self) -> dict[str, Any]:
@@ -78,10 +88,13 @@ class Factors:
             "wind_from": None if self.wind_from is None else round(self.wind_from, 1),
             "factors": {name: _describe(name, layer) for name, layer in self.layers.items()},
             "not_made": {
-                name: factor._asdict() for name, factor in FACTORS.items() if name not in self.layers
+                name: {"title": factor.title, "needs": factor.needs}
+                for name, factor in FACTORS.items()
+                if name not in self.layers
             },
             "daily": None,
             "notices": list(self.notices),
+            "credits": self.credits,
         }
 
     def _write(self, path: Path, values: NDArray, units: str, description: str, **more: Any) -> None:
@@ -93,14 +106,14 @@ class Factors:
 
     def _write_factor(self, folder: Path, name: str) -> None:
         layer, path, title = self.layers[name], folder / f"{name}.tif", FACTORS[name].title
+        tags = {key: layer.attrs[key] for key in ("period", "credits") if key in layer.attrs}
         if name == "land_cover":
-            tags = {f"class_{code}": label for code, label in layer.classes.items()} | {
+            tags |= {f"class_{code}": label for code, label in layer.classes.items()} | {
                 "legend": layer.legend
             }
             codes, nodata = _as_integers(layer.values)
             self._write(path, codes, "class", title, nodata=nodata, tags=tags)
         else:
-            tags = {"period": layer.period} if "period" in layer.attrs else {}
             self._write(path, layer.values, layer.units, title, tags=tags)
 
     def _write_channels(self, folder: Path) -> None:

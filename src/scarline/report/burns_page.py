@@ -4,14 +4,13 @@ import base64
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from scarline.report.pages import render
+from scarline.report.pages import fill
 from scarline.report.pictures import NODATA, palette_png, scale_bar
 
 SEVERITY_COLOURS = ("#e4ead9", "#ffe066", "#fb9a29", "#dd3a1e", "#6e0f4f")
@@ -40,7 +39,7 @@ class Panel:
     reference: NDArray | None
 
 
-def write_page(path: Path, summary: Mapping[str, Any], panels: Sequence[Panel]) -> None:
+def page_text(summary: Mapping[str, Any], panels: Sequence[Panel]) -> str:
     cell_width, cell_height = summary["grid"]["cell_size_m"]
     rows = []
     for panel in panels:
@@ -52,8 +51,7 @@ def write_page(path: Path, summary: Mapping[str, Any], panels: Sequence[Panel]) 
         bar = scale_bar(width * panel.step * cell_width)
         shape = width * cell_width / (height * cell_height)
         rows.append({"title": panel.title, "maps": maps, "bar": bar, "shape": shape})
-    render(
-        path,
+    return fill(
         "burns.html",
         **summary,
         rows=rows,

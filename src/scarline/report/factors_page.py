@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
-from scarline.report.pages import render
+from scarline.report.pages import fill
 from scarline.report.pictures import NODATA, palette_png, scale_bar
 
 LONGEST_SIDE = 700
@@ -51,7 +50,7 @@ CAPTIONS = {
 }
 
 
-def write_page(path: Path, summary: Mapping[str, Any], layers: Mapping[str, NDArray]) -> None:
+def page_text(summary: Mapping[str, Any], layers: Mapping[str, NDArray], is_saved: bool = True) -> str:
     grid = summary["grid"]
     stride = math.ceil(max(grid["rows"], grid["columns"]) / LONGEST_SIDE)
     maps = []
@@ -60,11 +59,11 @@ def write_page(path: Path, summary: Mapping[str, Any], layers: Mapping[str, NDAr
         values = layers[name][::stride, ::stride]
         drawn = _class_map(values, facts["classes"]) if name == "land_cover" else _ramp_map(name, values)
         maps.append({"name": name, "caption": CAPTIONS.get(name), **facts, **drawn})
-    render(
-        path,
+    return fill(
         "factors.html",
         **summary,
         maps=maps,
+        is_saved=is_saved,
         scale_bar=scale_bar(grid["columns"] * grid["cell_size_m"]),
     )
 

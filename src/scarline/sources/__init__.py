@@ -1,5 +1,5 @@
 """One client for each outside service. No other package touches the network.
 
-`service` and `cache` are what the clients share. `for_forecast`, `for_burns` and `for_factors` gather what
-each job needs.
+`service` and `cache` are what the clients share. `for_forecast` and `for_factors` gather what those jobs
+need.
 """

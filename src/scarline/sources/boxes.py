@@ -57,6 +57,12 @@ class Box(NamedTuple):
             for row, column in product(range(south, north), range(west, east))
         ]
 
+    def overlap(self, other: "Box") -> "Box | None":
+        west = self.west + 360 * round((other.west + other.east - self.west - self.east) / 720)
+        west, east = max(west, other.west), min(west + self.east - self.west, other.east)
+        south, north = max(self.south, other.south), min(self.north, other.north)
+        return _normal(west, south, east, north) if east - west > 1e-6 and south < north else None
+
     def holds(self, latitude: Any, longitude: Any) -> Any:
         across = (longitude - self.west) % 360 <= self.east - self.west
         return across & (latitude >= self.south) & (latitude <= self.north)

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import platformdirs
 
 from scarline.errors import InputError
@@ -32,22 +33,36 @@ def cached(
 
     Nothing is kept if `write` fails. `identity` must not hold a key.
     """
-    root = cache_folder()
-    digest = hashlib.sha256(json.dumps([name, identity], default=str).encode()).hexdigest()[:24]
-    path = root / ("lasting" if max_age_s is None else f"expiring/{max_age_s}") / digest / name
+    path = place_of(name, identity, max_age_s)
     with suppress(OSError):
         if time.time() - path.stat().st_mtime < (float("inf") if max_age_s is None else max_age_s):
             return path
+    return store(path, write)
+
+
+def place_of(name: str, identity: object, max_age_s: int | None) -> Path:
+    digest = hashlib.sha256(json.dumps([name, identity], default=str).encode()).hexdigest()[:24]
+    return cache_folder() / ("lasting" if max_age_s is None else f"expiring/{max_age_s}") / digest / name
+
+
+def store(path: Path, write: Callable[[Path], object]) -> Path:
+    root = cache_folder()
     try:
         (root / "unfinished").mkdir(parents=True, exist_ok=True)
         _sweep(root)
         with TemporaryDirectory(dir=root / "unfinished") as staging:
-            write(fresh := Path(staging) / name)
+            write(fresh := Path(staging) / path.name)
             path.parent.mkdir(parents=True, exist_ok=True)
             fresh.replace(path)
     except OSError as error:
         raise unwritable(error) from error
     return path
+
+
+def life_of(last_day: pd.Timestamp) -> int | None:
+    """How long to keep observations that end on this day: the latest are incomplete, and then provisional."""
+    age_days = (pd.Timestamp.now("UTC") - last_day).days
+    return 30 * MINUTE_S if age_days < 2 else DAY_S if age_days < 10 else None
 
 
 def for_this_run(name: str, write: Callable[[Path], object]) -> Path:

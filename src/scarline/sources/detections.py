@@ -1,7 +1,8 @@
 """The detections of a box, from whichever parts of FIRMS serve the time that is asked for."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,10 +15,14 @@ from scarline.sources.firms import CREDIT, DAY, NOAA_20, NOAA_21, Availability, 
 from scarline.sources.firms_history import Span
 from scarline.sources.service import ServiceError
 
+if TYPE_CHECKING:
+    from scarline.sources.wanted import Period
+
 LIVE = NOAA_20, NOAA_21
 HISTORY = 31 * DAY
 FEED_DAYS = 7
-HOUR = pd.Timedelta(hours=1)
+ARCHIVES_START = {NOAA_20: "2018-04-01", firms.SUOMI_NPP: "2012-01-20"}
+SECOND, HOUR = pd.Timedelta(seconds=1), pd.Timedelta(hours=1)
 STALLED_AFTER = 9 * HOUR  # somewhere on Earth, rows arrive within three hours
 NOTABLE_GAP = 6 * HOUR
 
@@ -47,9 +52,8 @@ def recent(
         if len(failures) == len(satellites):
             raise _no_detections(next(iter(failures.values())))
     notices += [f"The latest {each.name} detections are missing. {error}" for each, error in failures.items()]
-    notices += [
-        _stall(each, time) for each, time in latest.items() if time is None or as_of - time > STALLED_AFTER
-    ]
+    due = min(as_of, pd.Timestamp.now("UTC")) - STALLED_AFTER
+    notices += [_stall(each, time) for each, time in latest.items() if time is None or time < due]
     notices += _gaps(spans, since, as_of)
     is_past = pd.Timestamp.now("UTC") - as_of > DAY
     if is_past and not any(start <= as_of - DAY <= stop for each in spans.values() for start, stop in each):
@@ -108,6 +112,42 @@ def before(box: Box, as_of: pd.Timestamp, progress: Progress) -> Fetched:
     if age > firms_history.KEPT:
         raise _needs_key(as_of)
     return recent(box, as_of, progress)
+
+
+def until_now(box: Box, satellites: Sequence[Satellite], progress: Progress) -> Fetched:
+    for ended in (each for each in satellites if each.feed is None):
+        raise InputError(f"{ended.name} no longer delivers data. Give --dates for its past.")
+    return recent(box, pd.Timestamp.now("UTC"), progress, satellites or LIVE)
+
+
+def on_days(box: Box, days: "Period", satellites: Sequence[Satellite], progress: Progress) -> Fetched:
+    if not firms.has_key():
+        raise InputError(
+            f"Detections for given dates need a FIRMS key. {firms.GET_A_KEY} For a finished year, name the "
+            "--country instead; for the last week, leave out --dates."
+        )
+    return between(box, days[0], days[1] + DAY - SECOND, progress, satellites)
+
+
+def archived(
+    country: str, box: Box | None, days: "Period", satellites: Sequence[Satellite], progress: Progress
+) -> Fetched:
+    """From a country's yearly archives. By default, the best satellites that flew on all of these days."""
+    for lacking in (each for each in satellites if each.archive is None):
+        raise InputError(
+            f"FIRMS has no yearly archives of {lacking.name}. Use a key, and leave out --country."
+        )
+    if not satellites:
+        viirs = [each for each, start in ARCHIVES_START.items() if days[0] >= pd.Timestamp(start, tz="UTC")]
+        satellites = viirs or [firms.MODIS]
+    parts = []
+    for satellite, year in product(satellites, range(days[0].year, days[1].year + 1)):
+        rows = firms.yearly(satellite, country, year, progress)
+        rows = rows[rows["time"].between(days[0], days[1] + DAY - SECOND)]
+        parts.append(rows if box is None else firms.within(box, rows))
+    table = firms.joined(parts)
+    notice = f"The archives of {country} have no detection there on those days. They stop at its borders."
+    return Fetched([firms.as_file(table)], *CREDIT, [notice] * table.empty)
 
 
 def _refresh(

@@ -21,6 +21,6 @@ class Fetched:
     """For detections: since when the box has been watched, whether or not anything burned."""
 
     @property
-    def source(self) -> dict[str, str]:
+    def credited(self) -> dict[str, str]:
         """The credit, as summaries and pages hold it."""
-        return {"credit": self.credit, "url": self.credit_url}
+        return {"text": self.credit, "url": self.credit_url}

@@ -12,12 +12,13 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from scarline.detections.names import satellite_name
 from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.sources.boxes import Box
-from scarline.sources.cache import cached, for_this_run
+from scarline.sources.cache import HOUR_S, cached, for_this_run, place_of, store
 from scarline.sources.keys import FIRMS_KEY, read_key
-from scarline.sources.service import Reply, Service, ServiceError
+from scarline.sources.service import Reply, Service, ServiceError, check_last_row
 
 FIRMS = Service("NASA FIRMS", "https://firms.modaps.eosdis.nasa.gov", ("SCARLINE_FIRMS_URL",), (4500, 600))
 CREDIT = "Active fire data from NASA FIRMS (LANCE, ESDIS)", "https://firms.modaps.eosdis.nasa.gov/"
@@ -44,6 +45,13 @@ SATELLITES = NOAA_20, NOAA_21, SUOMI_NPP, MODIS
 Availability = dict[str, tuple[pd.Timestamp, pd.Timestamp]]
 
 
+def satellite_named(name: str) -> Satellite:
+    known = {each.name: each for each in SATELLITES}
+    if (found := known.get(satellite_name(name) or "")) is None:
+        raise InputError(f"There is no satellite {name!r}. Choose {', '.join(known).lower()}.")
+    return found
+
+
 def has_key() -> bool:
     return read_key(FIRMS_KEY) is not None
 
@@ -53,8 +61,21 @@ def feed(satellite: Satellite, window: str, progress: Progress) -> pd.DataFrame:
 
     The regional files are smaller, but their edges are not documented, and a quiet one looks stalled.
     """
-    path = f"/data/active_fire/{satellite.feed}_Global_{window}.csv"
-    return FIRMS.ask(path, _rows, progress=progress, step=f"Fetching {satellite.name} detections")
+    url = FIRMS.url(f"/data/active_fire/{satellite.feed}_Global_{window}.csv")
+    # The kept copy, whose first line is its ETag, serves only while FIRMS says that it is current.
+    kept = place_of("feed.txt", url, HOUR_S)
+    tag, _, body = (kept.read_bytes() if kept.is_file() else b"").partition(b"\n")
+
+    def read(reply: Reply) -> pd.DataFrame:
+        if reply.status == 304 and tag:
+            return _parse(body)
+        rows = _rows(reply)
+        if new_tag := reply.headers.get("ETag"):
+            store(kept, lambda path: path.write_bytes(f"{new_tag}\n".encode("latin-1") + reply.body))
+        return rows
+
+    step = f"Fetching {satellite.name} detections"
+    return FIRMS.ask(url, read, headers={"If-None-Match": tag or None}, progress=progress, step=step)
 
 
 def availability() -> Availability:
@@ -101,6 +122,7 @@ def area(
 
 
 def yearly(satellite: Satellite, country: str, year: int, progress: Progress) -> pd.DataFrame:
+    country = country.title() if country.islower() or country.isupper() else country
     name = f"{satellite.archive}_{year}_{'_'.join(country.split())}.csv"
     target = f"/data/country/{satellite.archive}/{year}/{quote(name, safe='')}"
     try:
@@ -123,9 +145,9 @@ def within(box: Box, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[box.holds(rows["latitude"], rows["longitude"])]
 
 
-def as_file(rows: pd.DataFrame, name: str = "detections.csv") -> Path:
+def as_file(rows: pd.DataFrame) -> Path:
     table = rows.sort_values("time", kind="stable").drop(columns="time")
-    return for_this_run(name, lambda path: table.to_csv(path, index=False))
+    return for_this_run("detections.csv", lambda path: table.to_csv(path, index=False))
 
 
 def _key() -> str:
@@ -179,11 +201,7 @@ def _rows(reply: Reply) -> pd.DataFrame:
 
 
 def _parse(body: bytes) -> pd.DataFrame:
-    lines = body.strip()
-    if lines.partition(b"\n")[0].count(b",") != lines.rpartition(b"\n")[2].count(b",") or lines.endswith(
-        b","
-    ):
-        raise ValueError("The last row is cut short.")
+    check_last_row(body)
     text = dict.fromkeys(
         ["acq_date", "satellite", "instrument", "confidence", "version", "daynight"], "category"
     )

@@ -46,7 +46,9 @@ def weather(
     points, notices = _weather_points(places)
     days = pd.date_range((as_of - HOUR).floor("D"), (as_of + DAY + HOUR).floor("D"))
     product = open_meteo.ARCHIVE if now - as_of > ARCHIVED_AFTER else open_meteo.FORECAST
-    table = open_meteo.hourly(points, days, product, open_meteo.FIRE_WEATHER, progress)
+    table = open_meteo.hourly(
+        points, days, product, ["wind", "temperature", "humidity", "rainfall"], progress
+    )
     coming = table[table["time_utc"].dt.tz_localize("UTC").between(as_of, as_of + DAY)]
     if coming["time_utc"][coming.filter(like="wind_").count(axis="columns") >= 2].nunique() < 18:
         raise ServiceError(f"Open-Meteo has no wind for the 24 hours after {as_of:%Y-%m-%d %H:%M} UTC.")
@@ -59,7 +61,7 @@ def terrain(boxes: Sequence[Sequence[float]], progress: Progress = silent) -> Fe
     from scarline.sources.terrain import COPERNICUS, coarse_heights
 
     if not len(boxes):
-        return Fetched([], COPERNICUS.layer.credit, COPERNICUS.credit_url)
+        return Fetched([], *COPERNICUS.credit)
     return coarse_heights([Box.of(box) for box in boxes], progress)
 
 

@@ -1,7 +1,7 @@
 """Open-Meteo: hourly weather at points, as a station table."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.sources.cache import DAY_S, MINUTE_S, cached
+from scarline.sources.cache import MINUTE_S, cached, life_of
 from scarline.sources.keys import OPEN_METEO_KEY, read_key
 from scarline.sources.service import Reply, Service, ServiceError
 
@@ -23,8 +23,13 @@ Place = tuple[float, float]
 """Latitude and longitude."""
 
 WIND = {"wind_speed_10m": "wind_speed", "wind_direction_10m": "wind_direction"}
-CLIMATE = WIND | {"temperature_2m": "temperature", "precipitation": "rainfall"}
-FIRE_WEATHER = CLIMATE | {"relative_humidity_2m": "relative_humidity", "wind_gusts_10m": "gust"}
+VARIABLES = {
+    "wind": WIND,
+    "temperature": {"temperature_2m": "temperature"},
+    "rainfall": {"precipitation": "rainfall"},
+    "humidity": {"relative_humidity_2m": "relative_humidity"},
+    "soil_moisture": {},
+}
 
 
 class Product(NamedTuple):
@@ -32,25 +37,27 @@ class Product(NamedTuple):
     path: str
     soil_moisture: str
 
+    def columns(self, variables: Collection[str]) -> dict[str, str]:
+        """From Open-Meteo's names to ours."""
+        known = VARIABLES | {"soil_moisture": {self.soil_moisture: "soil_moisture"}}
+        return {name: column for variable in variables for name, column in known[variable].items()}
+
 
 FORECAST = Product("api", "/v1/forecast", "soil_moisture_3_to_9cm")
 ARCHIVE = Product("archive-api", "/v1/archive", "soil_moisture_0_to_7cm")
-
-
-def points_within_limits(days: int, budget: float) -> int:
-    return int(budget // _cost(days, len(FIRE_WEATHER)))
 
 
 def hourly(
     places: Sequence[Place],
     days: pd.DatetimeIndex,
     product: Product,
-    variables: Mapping[str, str],
+    variables: Collection[str],
     progress: Progress,
 ) -> pd.DataFrame:
-    """A row for each place and hour of these UTC days. `variables` maps Open-Meteo's names to columns."""
+    """A row for each place and hour of these UTC days."""
+    columns = product.columns(variables)
     _check_days(days, product)
-    cost = len(places) * _cost(len(days), len(variables))
+    cost = len(places) * cost_of(len(days), len(columns))
     if cost > FREE_PER_HOUR and not read_key(OPEN_METEO_KEY):
         raise InputError(
             f"{len(places):,} points for {len(days):,} days count as {cost:,.0f} calls, and Open-Meteo's "
@@ -58,19 +65,19 @@ def hourly(
         )
     calls = []
     for _, year in pd.Series(days).groupby(days.year if len(days) > 366 else [0] * len(days)):
-        count = max(1, min(POINTS_PER_CALL, int(COST_PER_CALL / _cost(len(year), len(variables)))))
+        count = max(1, min(POINTS_PER_CALL, int(COST_PER_CALL / cost_of(len(year), len(columns)))))
         calls += [(places[first : first + count], year) for first in range(0, len(places), count)]
-    tables = []
+    tables: list[pd.DataFrame] = []
     for done, (some, year) in enumerate(calls):
         progress("Fetching weather", done, len(calls))
-        path = _call(some, year.iloc[0], year.iloc[-1], product, list(variables), progress)
-        tables += map(_table, some, json.loads(path.read_bytes()), [variables] * len(some))
+        path = _call(some, year.iloc[0], year.iloc[-1], product, list(columns), progress)
+        tables += map(_table, some, json.loads(path.read_bytes()), [columns] * len(some))
     return pd.concat(tables, ignore_index=True).dropna(axis="columns", how="all")
 
 
-def _cost(days: int, variables: int) -> float:
-    # The pricing page rounds few variables up to ten, and the source does not. This suits both.
-    return max(1, variables / 10) * max(1, days / 14)
+def cost_of(days: int, variables: int) -> float:
+    """How many calls one point counts as."""
+    return max(1, variables / 10 * max(1, days / 14))
 
 
 def _check_days(days: pd.DatetimeIndex, product: Product) -> None:
@@ -112,14 +119,12 @@ def _call(
             origin + product.path,
             lambda reply: _points(reply, len(places), names),
             params=query | {"apikey": key},
-            cost=0 if key else len(places) * _cost((last - first).days + 1, len(names)),
+            cost=0 if key else len(places) * cost_of((last - first).days + 1, len(names)),
             progress=progress,
         )
         path.write_text(json.dumps(points))
 
-    # The archive's last days are provisional until ERA5 arrives.
-    age_days = (pd.Timestamp.now("UTC") - last).days
-    life_s = 30 * MINUTE_S if product is FORECAST or age_days < 2 else DAY_S if age_days < 10 else None
+    life_s = 30 * MINUTE_S if product is FORECAST else life_of(last)
     return cached("weather.json", [origin, product.path, query], write, life_s)
 
 
@@ -136,9 +141,13 @@ def _points(reply: Reply, count: int, names: list[str]) -> list[dict[str, Any]]:
     if len(points) != count:
         raise ValueError("Some points are missing.")
     tables = [_table((0, 0), point, {name: name for name in names}) for point in points]
-    for name in set(names) & set(WIND):
-        if not any(table.filter(like=name).notna().any(axis=None) for table in tables):
-            raise ServiceError("Open-Meteo has no wind for that place and time. Try again later.")
+    # A variable that the model lacks comes as nulls, with no error.
+    given = {
+        name for name in names if any(table.filter(like=name).notna().any(axis=None) for table in tables)
+    }
+    if not given or WIND.keys() & set(names) - given:
+        subject = "wind" if given else "values"
+        raise ServiceError(f"Open-Meteo has no {subject} for that place and time. Try again later.")
     return points
 
 

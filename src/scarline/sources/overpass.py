@@ -5,10 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.spatial import KDTree
+
+from scarline.detections.sphere import to_points
+from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.sources.boxes import Box
 from scarline.sources.cache import DAY_S, cached, for_this_run
-from scarline.sources.service import Reply, Service, ServiceError
+from scarline.sources.fetched import Fetched
+from scarline.sources.service import NothingFoundError, Reply, Service, ServiceError
 
 QUERY_TIMEOUT_S = 90
 OVERPASS = Service(
@@ -20,6 +26,8 @@ OVERPASS = Service(
 )
 CREDIT = "© OpenStreetMap contributors (ODbL)", "https://www.openstreetmap.org/copyright"
 LIFE_S = 30 * DAY_S
+MARGINS_KM = 10, 50
+MAX_QUERIES = 200
 Feature = dict[str, Any]
 
 
@@ -29,11 +37,13 @@ class Theme(NamedTuple):
     tag: str
     kinds: str
     output: str
+    tile_degrees: float
+    """The most that one query should cover."""
 
 
-MAIN_ROADS = Theme("roads", "way", "highway", "motorway|trunk|primary|secondary|tertiary", "geom")
+MAIN_ROADS = Theme("roads", "way", "highway", "motorway|trunk|primary|secondary|tertiary", "geom", 0.5)
 ROADS = MAIN_ROADS._replace(kinds=f"{MAIN_ROADS.kinds}|unclassified|residential|track")
-SETTLEMENTS = Theme("settlements", "nwr", "place", "city|town|village|hamlet", "center")
+SETTLEMENTS = Theme("settlements", "nwr", "place", "city|town|village|hamlet", "center", 2)
 
 
 def features(theme: Theme, groups: Sequence[Sequence[Box]], progress: Progress) -> list[Feature]:
@@ -45,9 +55,40 @@ def features(theme: Theme, groups: Sequence[Sequence[Box]], progress: Progress) 
     return list(found.values())
 
 
+def nearest_features(theme: Theme, box: Box, progress: Progress) -> Fetched:
+    """Those in the box, and far enough around it to hold the nearest one to every place inside."""
+    for margin_km in MARGINS_KM:
+        found = _in_area(theme, box.padded(margin_km), progress)
+        if is_enough := bool(found) and _widest_gap_km(box, found) <= margin_km:
+            break
+    if not found:
+        raise NothingFoundError(f"OpenStreetMap has no {theme.name} within {margin_km} km of the area.")
+    notice = f"The {theme.name} reach {margin_km} km beyond the area. Longer distances may be overstated."
+    return Fetched([as_file(theme, found)], *CREDIT, [notice] * (not is_enough))
+
+
 def as_file(theme: Theme, found: list[Feature]) -> Path:
     content = {"type": "FeatureCollection", "name": theme.name, "attribution": CREDIT[0], "features": found}
     return for_this_run(f"{theme.name}.geojson", _writer(lambda: content))
+
+
+def _in_area(theme: Theme, box: Box, progress: Progress) -> list[Feature]:
+    box = box.snapped(0.1)
+    parts = [[part] for tile in box.tiles(theme.tile_degrees) if (part := box.overlap(tile))]
+    if len(parts) > MAX_QUERIES:
+        raise InputError(
+            f"The {theme.name} of so large an area take {len(parts):,} queries of Overpass, and the limit is "
+            f"{MAX_QUERIES}. Choose a smaller area, or give an OpenStreetMap extract to --{theme.name}."
+        )
+    return features(theme, parts, progress)
+
+
+def _widest_gap_km(box: Box, found: list[Feature]) -> float:
+    """How far the box's edge gets from every feature. Nothing farther out is nearest to a place inside."""
+    longitude, latitude = np.vstack([each["geometry"]["coordinates"] for each in found]).T
+    x, y = np.meshgrid(np.linspace(box.west, box.east, 200), np.linspace(box.south, box.north, 200))
+    edge = (x == box.west) | (x == box.east) | (y == box.south) | (y == box.north)
+    return float(KDTree(to_points(latitude, longitude)).query(to_points(y[edge], x[edge]))[0].max()) / 1000
 
 
 def _writer(content: Callable[[], object]) -> Callable[[Path], object]:

@@ -27,7 +27,7 @@ PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 LONGEST_WAIT_S = 120
 MAX_REPLY_BYTES = 2 * 10**9
 Result = TypeVar("Result")
-sleep = time.sleep
+clock, sleep = time.monotonic, time.sleep  # tests replace these
 
 
 class ServiceError(InputError):
@@ -37,6 +37,10 @@ class ServiceError(InputError):
         """`retry_after_s` is the least wait before another attempt, or None if that would not help."""
         super().__init__(without_keys(message))
         self.status, self.retry_after_s = status, retry_after_s
+
+
+class NothingFoundError(ServiceError):
+    """The service works, and has no such data."""
 
 
 class Reply(NamedTuple):
@@ -100,7 +104,7 @@ class Service:
                 try:
                     reply = self._receive(method, self.url(target), request, progress, step)
                 finally:
-                    self._spent.append((time.monotonic(), cost))
+                    self._spent.append((clock(), cost))
             try:
                 return read(reply)
             except InputError:
@@ -136,7 +140,7 @@ class Service:
     def _wait_for_allowance(self, cost: float, progress: Progress) -> None:
         amount, span_s = self.allowance or (0, 0)
         while self._spent and sum(spent for _, spent in self._spent) + cost > amount:
-            if (wait_s := self._spent.popleft()[0] + span_s - time.monotonic()) > 0:
+            if (wait_s := self._spent.popleft()[0] + span_s - clock()) > 0:
                 if wait_s > 2:
                     progress(f"Waiting {wait_s:.0f} s, to stay within the limits of {self.title}", 0, 1)
                 sleep(wait_s)
@@ -187,6 +191,13 @@ def with_retries(attempt: Callable[[], Result], progress: Progress = silent) -> 
         before_sleep=lambda state: progress(f"Trying again in {state.upcoming_sleep:.0f} s", 0, 1),
         reraise=True,
     )(attempt)
+
+
+def check_last_row(table: bytes) -> None:
+    """A CSV reply of no stated length can be cut short without any error."""
+    lines = table.strip()
+    if lines.partition(b"\n")[0].count(b",") != lines.rpartition(b"\n")[2].count(b",") or lines[-1:] == b",":
+        raise ValueError("The last row is cut short.")
 
 
 def _finding(error: requests.RequestException) -> str:

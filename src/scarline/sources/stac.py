@@ -16,13 +16,13 @@ from scarline.errors import InputError
 from scarline.sources.boxes import Box
 from scarline.sources.cache import DAY_S, HOUR_S, cached
 from scarline.sources.service import Reply, Service, ServiceError
+from scarline.sources.wanted import Period
 
+DATASETS = "https://planetarycomputer.microsoft.com/dataset/"
 PAGE_SIZE = 100
 MAX_ITEMS = 5000
 RENEW_BEFORE = pd.Timedelta(minutes=5)
 Item = dict[str, Any]
-Period = tuple[pd.Timestamp, pd.Timestamp]
-"""The first and last day."""
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Catalog:
     _tokens: dict[str, tuple[str, pd.Timestamp]] = field(default_factory=dict, repr=False)
 
     def search(self, collection: str, box: Box, period: Period | None = None) -> list[Item]:
-        """Every match, with links unsigned. Results are kept briefly, since catalogues fill in their gaps."""
+        """Every match, with links unsigned. Dated results are kept briefly: catalogues fill in their gaps."""
         times = period and f"{period[0]:%Y-%m-%d}T00:00:00Z/{period[1]:%Y-%m-%d}T23:59:59Z"
         url = self.service.url(f"{self.path}/search")
 
@@ -54,11 +54,16 @@ class Catalog:
                             f"Over {MAX_ITEMS:,} {collection} items match. Shorten the period or the area."
                         )
                     found[item["id"]] = {name: part for name, part in item.items() if name != "links"}
+            if not found:
+                raise _NoMatch
             path.write_text(json.dumps(list(found.values())))
 
         is_recent = period is not None and (pd.Timestamp.now("UTC") - period[1]).days < 30
-        kept = cached("items.json", [url, collection, box, times], write, HOUR_S if is_recent else DAY_S)
-        return json.loads(kept.read_bytes())
+        life_s = 90 * DAY_S if period is None else HOUR_S if is_recent else DAY_S
+        try:
+            return json.loads(cached("items.json", [url, collection, box, times], write, life_s).read_bytes())
+        except _NoMatch:
+            return []
 
     def link(self, item: Item, asset: str, renew: bool = False) -> str:
         """A web address for an asset, signed just now where the file needs it."""
@@ -124,6 +129,10 @@ def days_of(item: Item) -> Period:
         for name in ("start_datetime", "end_datetime")
     )
     return first, last
+
+
+class _NoMatch(Exception):
+    """Keeps an empty result out of the cache, since a catalogue's bad hour looks the same."""
 
 
 class _Pages(StacApiIO):

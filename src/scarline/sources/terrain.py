@@ -20,15 +20,18 @@ from scarline.sources.boxes import Box
 from scarline.sources.cache import for_this_run, gather
 from scarline.sources.clips import Layer, clip
 from scarline.sources.fetched import Fetched
-from scarline.sources.service import ServiceError
-from scarline.sources.stac import PLANETARY_COMPUTER, Catalog
+from scarline.sources.service import NothingFoundError, ServiceError
+from scarline.sources.stac import DATASETS, PLANETARY_COMPUTER, Catalog
 from scarline.threads import map_in_threads
 
 
 class Dem(NamedTuple):
     collection: str
     layer: Layer
-    credit_url: str
+
+    @property
+    def credit(self) -> tuple[str, str]:
+        return self.layer.credit, DATASETS + self.collection
 
 
 COPERNICUS = Dem(
@@ -39,12 +42,10 @@ COPERNICUS = Dem(
         "2014-2018 provided under COPERNICUS by the European Union and ESA; all rights reserved",
         units="m",
     ),
-    "https://planetarycomputer.microsoft.com/dataset/cop-dem-glo-30",
 )
 NASADEM = Dem(
     "nasadem",
     Layer("elevation", "NASADEM, NASA JPL and LP DAAC", -32768, "m"),
-    "https://planetarycomputer.microsoft.com/dataset/nasadem",
 )
 DEMS = {"copernicus": COPERNICUS, "nasadem": NASADEM}
 MAX_TILES = 400
@@ -75,7 +76,7 @@ def heights(
     )
     if not any(clips):
         raise _no_heights(catalog, f"{box}")
-    return Fetched([gather("dem", list(filter(None, clips)))], dem.layer.credit, dem.credit_url)
+    return Fetched([gather("dem", list(filter(None, clips)))], *dem.credit)
 
 
 def coarse_heights(boxes: Sequence[Box], progress: Progress) -> Fetched:
@@ -99,7 +100,7 @@ def coarse_heights(boxes: Sequence[Box], progress: Progress) -> Fetched:
     if len(wanted) > len(degrees):
         notices.append(f"Terrain was fetched for the {len(degrees)} square degrees with the largest fires.")
     path = for_this_run("dem.tif", lambda path: _write_mosaic(path, found))
-    return Fetched([path], COPERNICUS.layer.credit, COPERNICUS.credit_url, notices)
+    return Fetched([path], *COPERNICUS.credit, notices)
 
 
 def _coarse_degree(degree: Box) -> NDArray | None:
@@ -143,6 +144,6 @@ def _transform(west: float, north: float) -> Affine:
 
 
 def _no_heights(catalog: Catalog, place: str) -> ServiceError:
-    return ServiceError(
+    return NothingFoundError(
         f"{catalog.service.title} has no heights for {place}. Check that this is land, or give a --dem."
     )
