@@ -5,12 +5,14 @@ from pathlib import Path
 from scarline.cli.burns import show_burns
 from scarline.cli.console import OutFolder, console, show_page
 from scarline.cli.forecast import show_outlook
+from scarline.cli.susceptibility import show_susceptibility
 
 
 def demo(out: OutFolder = Path("out/demo")) -> None:
-    """Forecast a simulated fire and map a simulated scar, to see what scarline makes."""
+    """Map a forecast, a scar and susceptibility from simulated data, to see what scarline makes."""
     from scarline.burns.demo import demo_burns
     from scarline.spread.demo import demo_outlook
+    from scarline.susceptibility.demo import demo_susceptibility
 
     outlook = demo_outlook()
     outlook.save(out)
@@ -19,3 +21,6 @@ def demo(out: OutFolder = Path("out/demo")) -> None:
     console.print()
     show_burns(demo_burns().save(out / "burns"))
     show_page(out / "burns")
+    console.print()
+    show_susceptibility(demo_susceptibility().save(out / "susceptibility"))
+    show_page(out / "susceptibility")

@@ -1,0 +1,145 @@
+"""Open folders of factor rasters, on any grids."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from odc.geo.geobox import GeoBox
+
+from scarline.errors import InputError
+from scarline.layers.bands import RASTER_SUFFIXES, Band, open_bands
+from scarline.layers.notices import Notify
+from scarline.layers.paths import split_part
+from scarline.layers.rasters import physical_values
+from scarline.layers.resampling import resample
+from scarline.susceptibility.encoding import Factor
+from scarline.susceptibility.inputs.names import Choices, is_land_cover, names_one_of, plain_name
+
+
+@dataclass(frozen=True)
+class FactorRaster:
+    factor: Factor
+    band: Band
+    year: int | None
+
+    @property
+    def class_names(self) -> dict[float, str]:
+        tags = {name.removeprefix("class_"): label for name, label in self.band.tags.items()}
+        return {float(code): label for code, label in tags.items() if code.isdecimal()}
+
+    def read(self, grid: GeoBox, notify: Notify = lambda _: None) -> NDArray:
+        def decode(band: Band, stored: NDArray) -> NDArray:
+            values = physical_values(band, stored, notify)
+            if self.factor.kind == "bearings":
+                values[values == -1] = np.nan  # how ArcGIS marks level ground
+            return values
+
+        return resample([self.band.tile(decode)], grid, self.factor.kind)
+
+
+def open_factors(given: Any, choices: Choices) -> list[FactorRaster]:
+    """Open folders, rasters, the result of `derive_factors`, or a mapping of names to rasters or layers."""
+    bands: dict[str, tuple[str, Band]] = {}
+    for name, band in _named_bands(given):
+        if twin := bands.get(plain_name(name)):
+            raise InputError(
+                f"{twin[1].path} and {band.path} are both a factor named {name}. Rename or remove one."
+            )
+        bands[plain_name(name)] = name, band
+    choices.check([name for name, _ in bands.values()])
+    rasters = []
+    for _, (name, band) in sorted(bands.items()):
+        if not names_one_of(name, choices.exclude):
+            units = band.units or ""
+            factor = Factor(name, choices.kind(name, units), units, band.tags.get("legend", ""))
+            rasters.append(FactorRaster(factor, band, choices.year(name, band.tags.get("period", ""))))
+    if not rasters:
+        raise InputError("No factor is left. Give --factors a folder of rasters, and exclude fewer of them.")
+    return rasters
+
+
+def match_factors(
+    wanted: Iterable[Factor], rasters: list[FactorRaster], notify: Notify
+) -> list[FactorRaster]:
+    """The raster for each factor of a saved model, to be read as the model read its own."""
+    by_name, matched = {plain_name(raster.factor.name): raster for raster in rasters}, []
+    for factor in wanted:
+        raster = by_name.get(plain_name(factor.name))
+        if raster is None:
+            raise InputError(
+                f"The model needs a factor named {factor.name}, and the factors are "
+                f"{', '.join(each.factor.name for each in rasters)}. Add or rename that raster."
+            )
+        ours, theirs = factor.legend, raster.factor.legend
+        if ours == "text" or (ours and theirs and ours != theirs):
+            raise InputError(
+                f"The model learned {factor.name} as {ours} classes, and the codes of {raster.band.path} "
+                "mean "
+                "other things. Give a map with the same legend, or train a model on this one."
+            )
+        if factor.units and raster.factor.units and factor.units != raster.factor.units:
+            notify(
+                f"The model learned {factor.name} in {factor.units}, and {raster.band.path.name} is in "
+                f"{raster.factor.units}. Unless those are the same, the map is wrong."
+            )
+        if is_land_cover(factor.name) and ours != theirs:
+            notify(f"The codes of {factor.name} are taken to mean what they meant in training.")
+        matched.append(replace(raster, factor=factor))
+    return matched
+
+
+def rasters_in(folder: Path) -> list[Path]:
+    """Only those at the top: below them, `scarline factors` keeps daily maps and channels."""
+    return sorted(
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in RASTER_SUFFIXES and file.is_file() and not file.name.startswith(".")
+    )
+
+
+def layer_band(name: str, layer: xr.DataArray) -> Band:
+    """A layer in memory, as if it were a file."""
+    layer = layer.squeeze()
+    if layer.ndim != 2 or layer.rio.crs is None:
+        raise InputError(f"{name} is not one map with a coordinate system. Set one with `.rio.write_crs`.")
+    values = layer.transpose(layer.rio.y_dim, layer.rio.x_dim).values.astype(np.float32)
+    values[np.isinf(values) | (values == layer.rio.nodata)] = np.nan
+    grid = GeoBox(values.shape, layer.rio.transform(recalc=True), layer.rio.crs.to_wkt())
+    tags = {tag: str(layer.attrs[tag]) for tag in ("period", "legend", "data") if tag in layer.attrs}
+    tags |= {f"class_{code}": label for code, label in layer.attrs.get("classes", {}).items()}
+    return Band(
+        Path(name), "", grid, values.dtype, partial(_cut, values), units=layer.attrs.get("units"), tags=tags
+    )
+
+
+def _cut(values: NDArray, rows: slice, columns: slice) -> NDArray:
+    return values[rows, columns].copy()
+
+
+def _named_bands(given: Any) -> Iterator[tuple[str, Band]]:
+    given = getattr(given, "layers", given)
+    if isinstance(given, Mapping):
+        for name, layer in given.items():
+            if isinstance(layer, xr.DataArray):
+                yield name, layer_band(name, layer)
+            else:
+                yield from ((name, band) for _, band in _named_bands(layer))
+    elif isinstance(given, str | os.PathLike):
+        place, part = split_part(given)
+        files = rasters_in(place) if place.is_dir() else [place]
+        if not files:
+            raise InputError(f"{given} holds no rasters at its top. Give the folder that holds the factors.")
+        for file in files:
+            bands = open_bands(f"{file.absolute()}#{part}" if part else file.absolute())[0]
+            for number, band in enumerate(bands, 1):
+                alone = len(bands) == 1 and not part
+                yield file.stem if alone else band.name or f"{file.stem}_{part or number}", band
+    else:
+        for each in given:
+            yield from _named_bands(each)

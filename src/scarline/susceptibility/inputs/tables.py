@@ -1,0 +1,169 @@
+"""Tables of fires, and tables of labelled points that carry their own factors."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from scarline.detections.names import COLUMNS
+from scarline.errors import InputError
+from scarline.layers.places import position_columns, read_tables
+from scarline.susceptibility.encoding import Factor
+from scarline.susceptibility.inputs.names import Choices, names_one_of
+from scarline.susceptibility.inputs.records import UNDATED, YEARS
+from scarline.tables import DateOrder, NoHeaderError, Table, key, read_times
+
+LABEL_NAMES = "fire wildfire burned burnt label target presence occurrence isfire fires class".split()  # noqa: SIM905
+DATE_NAMES = "date firedate igdate ignitiondate startdate alarmdate discoverydate acqdate initialdate datetime fecha".split()  # noqa: SIM905
+YEAR_NAMES = "year fireyear yr ano anno annee".split()  # noqa: SIM905
+MEANINGS = ("fire", "date", "year", "x", "y", *COLUMNS)
+MAX_TEXT_CLASSES = 100
+_ANSWERS = {
+    **dict.fromkeys(["true", "yes", "y", "fire", "burned", "burnt", "presence", "present"], 1.0),
+    **dict.fromkeys(
+        ["false", "no", "n", "nofire", "nonfire", "notfire", "unburned", "unburnt", "absence", "absent"], 0.0
+    ),
+    "": np.nan,
+}
+_IDENTIFIER = r"(?i)^(\w*[_ ])?(id|fid|oid|objectid|pointid|index|row)$|^unnamed|^system:index$"
+
+
+@dataclass(frozen=True)
+class Reading:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.columns) - set(MEANINGS):
+            raise InputError(
+                f"--column cannot name {min(unknown)!r}. It names {', '.join(dict.fromkeys(MEANINGS))}."
+            )
+
+    def column(self, table: Table, meaning: str, usual: Sequence[str]) -> Hashable | None:
+        by_key = {key(name): name for name in table.rows}
+        if meaning not in self.columns:
+            return next((by_key[name] for name in usual if name in by_key), None)
+        if key(self.columns[meaning]) not in by_key:
+            raise InputError(
+                f"{table.source} has no column {self.columns[meaning]!r} for {meaning}; its columns are "
+                f"{', '.join(map(str, table.rows.columns[:30]))}. Check --column."
+            )
+        return by_key[key(self.columns[meaning])]
+
+    def label_column(self, table: Table) -> Hashable | None:
+        """A column of that name may as well hold each fire's name or number, so its values decide."""
+        if "fire" in self.columns:
+            return self.column(table, "fire", ())
+        for name in LABEL_NAMES:
+            if (column := self.column(table, "fire", [name])) is not None:
+                codes, text = table.text(column)
+                answers = (text.map(key).isin(_ANSWERS) | text.str.fullmatch(r"[01]([.,]0*)?")).to_numpy()
+                if len(codes) and answers[codes].mean() > 0.9 and (text != "").any():
+                    return column
+        return None
+
+    def is_header(self, names: Iterable[str]) -> bool:
+        names = [name for name in names if name.strip()]
+        labels = [key(self.columns["fire"])] if "fire" in self.columns else LABEL_NAMES
+        labelled = len(names) > 1 and any(key(name) in labels for name in names)
+        return labelled or position_columns(names, self.columns) is not None
+
+
+@dataclass(frozen=True)
+class LabelledPoints:
+    table: Table
+    burned: NDArray
+    factors: list[Factor]
+    values: dict[str, NDArray]
+    class_names: dict[str, dict[float, str]]
+    left_out: dict[str, str]
+    years: NDArray
+
+
+def open_table(path: Path, reading: Reading) -> Table:
+    try:
+        first, *others = read_tables(path, reading.is_header)
+    except NoHeaderError as error:
+        raise InputError(
+            f"{error} A table of fires needs longitude and latitude, x and y, or a column `fire` of 1 and 0. "
+            "Name them with --column, as in --column fire=Burnt."
+        ) from error
+    if others:
+        return replace(first, rows=pd.concat([table.rows for table in (first, *others)], ignore_index=True))
+    return first
+
+
+def read_labels(table: Table, column: Hashable) -> NDArray:
+    """1, 0, or NaN where blank."""
+    codes, text = table.text(column)
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    labels = numbers.where(numbers >= 0).clip(upper=1).where(numbers % 1 == 0)
+    labels = labels.fillna(text.where(numbers.isna(), "").map(key).map(_ANSWERS).astype(float))
+    for row, value in text[labels.isna() & (text != "")].items():
+        table.fail(row, f"{column} is {value[:40]!r}. Write 1 for fire and 0 for none.")
+    return labels.to_numpy()[codes]
+
+
+def read_years(table: Table, reading: Reading, otherwise: int = UNDATED) -> NDArray:
+    date, year = reading.column(table, "date", DATE_NAMES), reading.column(table, "year", YEAR_NAMES)
+    years = np.full(len(table.rows), np.nan)
+    if year is not None and "date" not in reading.columns:
+        years = table.numbers(year)
+        years[(years < YEARS[0]) | (years > YEARS[1])] = np.nan
+    if date is not None and (missing := np.isnan(years)).any():
+        rest = replace(table, rows=table.rows[missing])
+        years[missing] = read_times(rest, date, order=reading.date_order).year.to_numpy(
+            float, na_value=np.nan
+        )
+    return np.nan_to_num(years, nan=otherwise).astype(np.int16)
+
+
+def labelled_points(table: Table, reading: Reading, choices: Choices) -> LabelledPoints:
+    label = reading.label_column(table)
+    if label is None:
+        raise InputError(
+            f"{table.source} has no column of 1 for fire and 0 for none. Name it with --column fire=NAME; "
+            "or, if every row is a fire, give --factors."
+        )
+    labels = read_labels(table, label)
+    table = replace(table, rows=table.rows[~np.isnan(labels)])
+    placing = [reading.column(table, "date", DATE_NAMES), reading.column(table, "year", YEAR_NAMES)]
+    placing += [
+        *(position_columns(table.rows, reading.columns) or ()),
+        *(position_columns(table.rows, {"longitude": "\0"}) or ()),
+    ]
+    columns = {str(column): column for column in table.rows if column not in (label, "geometry", *placing)}
+    choices.check(columns)
+    factors, values, class_names, left_out = [], {}, {}, {}
+    for name, column in columns.items():
+        if names_one_of(name, choices.exclude):
+            continue
+        codes, text = table.text(column)
+        written = (text != "").to_numpy()[codes]
+        numeric = text.str.fullmatch(r"[-+]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?").to_numpy()[codes]
+        if re.search(_IDENTIFIER, name) and not names_one_of(name, [*choices.keep, *choices.categorical]):
+            left_out[name] = "it numbers the rows"
+        elif numeric.sum() >= 0.8 * written.sum():
+            numbers = table.numbers(column)
+            values[name] = np.where((np.abs(numbers) < 1e30) & (numbers != -9999), numbers, np.nan).astype(
+                np.float32
+            )
+            factors.append(Factor(name, choices.kind(name)))
+        elif len(words := sorted(set(text.str.casefold()) - {""})) > MAX_TEXT_CLASSES:
+            left_out[name] = "it is text with too many different values to be classes"
+        else:
+            values[name] = (
+                text.str.casefold()
+                .map({word: code for code, word in enumerate(words)})
+                .to_numpy(np.float32)[codes]
+            )
+            factors.append(Factor(name, "classes", legend="text"))
+            class_names[name] = {float(code): word for code, word in enumerate(words)}
+    if not factors:
+        raise InputError(f"{table.source} has no columns of factors. Add some, or give --factors.")
+    burned = labels[~np.isnan(labels)] > 0
+    return LabelledPoints(table, burned, factors, values, class_names, left_out, read_years(table, reading))

@@ -1,0 +1,1 @@
+"""Fit models, run them as plain arrays, and store them."""

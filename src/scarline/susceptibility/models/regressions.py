@@ -1,0 +1,48 @@
+"""Logistic regressions, on the columns themselves or on their likeness to some rows of the training data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+FURTHEST = 3
+"""Standard deviations. Beyond them a long tail, as of a distance, would decide the likeness alone."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: NDArray
+    """A row for each member."""
+    intercepts: NDArray
+
+    def predict(self, columns: NDArray) -> NDArray:
+        return expit(self.weights @ columns.T + self.intercepts[:, None])
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Radial basis functions. Unlike trees, they vary smoothly and draw on every column at once."""
+
+    low: NDArray
+    high: NDArray
+    scale: NDArray
+    centres: NDArray
+    weights: NDArray
+    intercepts: NDArray
+
+    def placed(self, columns: NDArray) -> NDArray:
+        places = np.minimum(np.maximum(columns, self.low), self.high)
+        places -= (self.low + self.high) / 2
+        places *= self.scale
+        return places
+
+    def likeness(self, places: NDArray) -> NDArray:
+        """exp(-distance²) from each centre (rows) to each place (columns)."""
+        exponent = (2 * self.centres) @ places.T
+        exponent -= np.einsum("ij,ij->i", places, places)
+        exponent -= np.einsum("ij,ij->i", self.centres, self.centres)[:, None]
+        return np.exp(exponent, out=exponent)
+
+    def predict(self, columns: NDArray) -> NDArray:
+        return expit(self.weights @ self.likeness(self.placed(columns)) + self.intercepts[:, None])
