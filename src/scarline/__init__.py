@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from scarline.detections import read_detections
     from scarline.factors import derive_factors
     from scarline.spread.forecasting import forecast
+    from scarline.susceptibility import map_susceptibility
 
-__all__ = ["InputError", "derive_factors", "forecast", "map_burns", "read_detections"]
+__all__ = ["InputError", "derive_factors", "forecast", "map_burns", "map_susceptibility", "read_detections"]
 
 # Loaded on first use, so that `scarline --help` imports no heavy library.
 _HOMES = {
     "derive_factors": "scarline.factors",
     "forecast": "scarline.spread.forecasting",
     "map_burns": "scarline.burns",
+    "map_susceptibility": "scarline.susceptibility",
     "read_detections": "scarline.detections",
 }
 

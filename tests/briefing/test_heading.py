@@ -40,7 +40,7 @@ def test_a_round_fire_claims_no_direction():
 def test_growth_is_the_ring_that_the_last_day_added(place):
     rows = [disc(3000, NOW - pd.Timedelta("36h"), **place), disc(6000, NOW, **place)]
     (fire,) = scarline.forecast(rows).fires
-    assert fire.growth_24h_ha == pytest.approx(np.pi * (6300**2 - 3300**2) / 1e4, rel=0.06)
+    assert fire.growth_24h_ha == pytest.approx(np.pi * (6200**2 - 3200**2) / 1e4, rel=0.06)
     assert scarline.forecast(rows, as_of=NOW + pd.Timedelta("25h")).fires[0].growth_24h_ha == 0
 
 

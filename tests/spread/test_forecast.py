@@ -62,11 +62,21 @@ def test_order_duplicates_and_later_rows_change_nothing(seed):
     messy = pd.concat([rows, rows.sample(40, random_state=seed)]).sample(frac=1, random_state=seed)
     first, second = (scarline.forecast(each, as_of="2024-02-18T23:00Z").fires for each in (known, messy))
     assert_array_equal(first[0].probability, second[0].probability)
+    assert [fire.summary() for fire in first] == [fire.summary() for fire in second]
 
 
-def test_a_fire_on_the_antimeridian_is_forecast_as_anywhere_else():
-    there, here = (scarline.forecast(small_fire(longitude=east)).fires[0] for east in (179.985, 14.985))
-    assert there.expected_ha == pytest.approx(here.expected_ha, rel=0.03)
+@settings(max_examples=5)
+@given(st.floats(-0.05, 0.05), st.integers(-50, 70))
+def test_a_fire_on_the_antimeridian_is_forecast_as_anywhere_else(offset, latitude):
+    rows = scarline.read_detections(small_fire(latitude, 15 + offset))
+    # Moved east with the sun, so that the satellite sees it at the same local time.
+    moved = rows.assign(
+        longitude=(rows["longitude"] + 345) % 360 - 180, time=rows["time"] - pd.Timedelta("11h")
+    )
+    here, there = (scarline.forecast(each).fires[0] for each in (rows, moved))
+    assert there.expected_ha == pytest.approx(here.expected_ha, rel=0.02)
+    assert_allclose(there.probability, here.probability, atol=0.03)
+    assert there.heading.direction == here.heading.direction
 
 
 def test_a_lone_pixel_is_a_fire_and_a_small_one():

@@ -46,14 +46,16 @@ def forecast(
         option("DIR", "An earlier forecast: fires keep its ids, and it is scored.", panel=BRIEFING),
     ] = None,
     burned: Annotated[
-        list[Path] | None,
-        option("FILE", "Perimeters, or the output of `scarline burns`: not new ground.", panel=BRIEFING),
+        list[options.Source] | None,
+        options.source(
+            "FILE", "Perimeters, or the output of `scarline burns`: not new ground.", panel=BRIEFING
+        ),
     ] = None,
     weather: options.Weather = None,
     dem: options.Dem = None,
     land_cover: Annotated[
-        str | None,
-        option("FILE", "Class codes. Water, ice and bare ground are left out.", panel=options.LAYERS),
+        options.Source | None,
+        options.source("FILE", "Class codes. Water, ice and bare ground are left out.", panel=options.LAYERS),
     ] = None,
     unburnable: Annotated[
         str | None, option("CODES", "The land cover codes to leave out, as in 70,80.", panel=options.LAYERS)

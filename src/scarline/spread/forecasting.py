@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from types import SimpleNamespace
 
 import pandas as pd
 
@@ -189,7 +188,3 @@ def map_fires(
             f"{wanted[0].latitude:.2f}, longitude {wanted[0].longitude:.2f}. Give one that covers them."
         )
     return maps
-
-
-def forecast_fires(*arguments):  # type: ignore
-    return [SimpleNamespace(map=each) for each in map_fires(*arguments)]

@@ -42,6 +42,8 @@ def read_assets(sources: Iterable[SomePath | pd.DataFrame], notify: Notify) -> p
     for features in (features for source in sources for features in read_features(source)):
         table, lost = _described(features), shapely.is_missing(features.shapes)
         source = features.table.source
+        if table.empty:
+            notify(f"{source} holds no assets.")
         if lost.any() and lost.all():
             raise InputError(f"No row of {source} has a position. Check its coordinates.")
         if lost.any():
@@ -61,7 +63,7 @@ def _described(features: Features) -> pd.DataFrame:
         found = pd.Series("", rows.index, str)
         for column in wanted:
             found = found.mask(found == "", rows[column].astype(str).fillna("").str.strip())
-        return found.str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str[:LONGEST_NAME]
+        return found.str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str.strip().str[:LONGEST_NAME]
 
     kinds = [columns[name] for name in KIND_COLUMNS if name in columns]
     names = [columns[name] for name in NAME_COLUMNS if name in columns]

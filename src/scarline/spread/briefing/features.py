@@ -48,19 +48,12 @@ def read_features(source: SomePath | pd.DataFrame) -> Iterator[Features]:
         return
     with _opening(file) as name:
         layers = [each for each, geometry in pyogrio.list_layers(name) if geometry]
-        for each in [layer] if layer or not layers else layers:
-            vectors = open_vectors(f"{file}#{each}" if each else file)
-            about, _, encoded, values = pyogrio.raw.read(
-                name,
-                layer=vectors.layer,
-                force_2d=True,
-                datetime_as_string=True,
-                max_features=MAX_FEATURES + 1,
-            )
-            rows = pd.DataFrame(dict(zip(about["fields"], values, strict=True)), range(1, len(encoded) + 1))
-            table = Table(f"{file}#{each}" if layers[1:] else str(file), rows, "feature")
-            shapes = _in_degrees(table, shapely.from_wkb(encoded, on_invalid="fix"), vectors.crs)
-            yield Features(str(vectors.layer), table, shapes)
+    for each in [layer] if layer or not layers else layers:
+        vectors = open_vectors(f"{file}#{each}" if each else file)
+        shapes, fields = vectors.features(MAX_FEATURES + 1)
+        rows = pd.DataFrame(fields, range(1, len(shapes) + 1))
+        table = Table(f"{file}#{each}" if layers[1:] else str(file), rows, "feature")
+        yield Features(str(vectors.layer), table, _in_degrees(table, shapes, vectors.crs))
 
 
 def _of_frame(frame: pd.DataFrame) -> Features:

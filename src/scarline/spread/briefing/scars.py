@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from rasterio.transform import IDENTITY
 from scarline.errors import InputError
 from scarline.layers.bands import RASTER_SUFFIXES
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath, split_part
+from scarline.layers.paths import label_of, split_source
 from scarline.layers.vectors import single_parts
+from scarline.locations import SomePath
 from scarline.spread.briefing.features import Features, on_map, read_features
 from scarline.spread.briefing.rasters import FireRaster
 from scarline.spread.fire_map import FireMap
@@ -35,10 +37,10 @@ def read_scars(
     """For each file, a function that marks its burned cells on a fire's map."""
     scars: list[Scar] = []
     for path in paths:
-        file, _ = split_part(path)
-        if (file / "scars.gpkg").is_file():
-            path = file = file / "scars.gpkg"
-        if file.suffix.lower() in RASTER_SUFFIXES:
+        place, _ = split_source(path)
+        if isinstance(place, Path) and (place / "scars.gpkg").is_file():
+            path = place = place / "scars.gpkg"
+        if label_of(place).suffix.lower() in RASTER_SUFFIXES:
             scars.append(partial(_in_raster, FireRaster(path, notify)))
         else:
             shapes = _perimeters(path, list(read_features(path)), as_of, date_order, notify)

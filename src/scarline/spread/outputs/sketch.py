@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import contourpy
 import numpy as np
@@ -53,8 +53,10 @@ class Sketch:
         return ((cells - self._corner) * self._scale).round(1)
 
     def _path(self, points: np.ndarray, line: np.ndarray) -> str:
-        moves = ["M", *np.where(line[1:] == line[:-1], " ", "M").tolist()][: len(points)]
-        return "".join(f"{m}{x},{y}" for m, (x, y) in zip(moves, self._place(points).tolist(), strict=True))
+        """`line` numbers the line that each point belongs to."""
+        lengths = np.bincount(line).tolist()
+        pattern = "".join("M" + "%.1f,%.1f " * length for length in lengths if length)
+        return pattern % tuple(self._place(points).ravel().tolist())
 
     def _band(self, shape: shapely.Geometry) -> str:
         rings = shapely.get_rings(shapely.get_parts(shapely.get_parts(shape)))
@@ -62,14 +64,15 @@ class Sketch:
         return self._path(self._cells(*points.T), ring)
 
     def _scar(self) -> str:
-        rings = contourpy.contour_generator(z=closed_scar(self.fire), line_type="Separate").lines(0.5)
-        return "".join(self._path(np.asarray(ring), np.zeros(len(ring))) for ring in rings)
+        contours = contourpy.contour_generator(z=closed_scar(self.fire), line_type="ChunkCombinedOffset")
+        (points,), (starts,) = cast(Any, contours.lines(0.5))
+        return self._path(points, np.arange(len(starts) - 1).repeat(np.diff(starts)))
 
     def _lines(self, lines: np.ndarray) -> str:
         return self._path(*shapely.get_coordinates(lines, return_index=True))
 
     def _dots(self, cells: np.ndarray) -> str:
-        return "".join(f"M{x},{y}h.1" for x, y in self._place(cells).tolist())
+        return "M%.1f,%.1fh.1" * len(cells) % tuple(self._place(cells).ravel().tolist())
 
     def drawing(self, assets: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
         """`assets` are in cells from the map's corner, and the first of them get `names` as labels."""
