@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageColor
 
-from scarline.report.pages import render
+from scarline.report.pages import fill
 from scarline.report.pictures import NODATA, palette_png, scale_bar
 
 CLASS_COLOURS = ("#f6f1cf", "#fbd47a", "#f79646", "#d9442b", "#7d0f33")
@@ -34,14 +33,13 @@ class Pictures:
     width_m: float
 
 
-def write_page(
-    path: Path,
+def page_text(
     summary: Mapping[str, Any],
     pictures: Sequence[Pictures | None],
     index: int,
     titles: Mapping[str, str],
     saved: bool = True,
-) -> None:
+) -> str:
     """`pictures` has an entry for each of `summary["maps"]`, and the page is about the one at `index`."""
     plots = {}
     if summary["validation"]:
@@ -49,8 +47,7 @@ def write_page(
 
         plots = draw_plots(summary, titles, SPLITS)
     shown = pictures[index]
-    render(
-        path,
+    return fill(
         "susceptibility.html",
         s=summary,
         images=shown and _images(shown),

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, local_crs, near_longitude, project
+from scarline.layers.grid import LONLAT, local_crs, project
 from scarline.layers.notices import Notify
 from scarline.layers.places import position_columns, read_positions
+from scarline.longitudes import near_longitude
 from scarline.susceptibility.encoding import Encoding
 from scarline.susceptibility.inputs.factors import FactorRaster
 from scarline.susceptibility.inputs.names import Choices

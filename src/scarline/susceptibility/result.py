@@ -4,7 +4,6 @@ import html
 import math
 import os
 import re
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from scarline.progress import Progress, silent
 from scarline.report.folder import output_folder, write_json
 from scarline.report.rasters import write_raster
 from scarline.report.spreadsheets import write_csv
-from scarline.report.susceptibility_page import CLASS_COLOURS, SHOWN_SIDE, Pictures, write_page
+from scarline.report.susceptibility_page import CLASS_COLOURS, SHOWN_SIDE, Pictures, page_text
 from scarline.susceptibility.classes import NAMES
 from scarline.susceptibility.mapping import NODATA, Surfaces
 from scarline.susceptibility.models.model import Model
@@ -192,19 +191,19 @@ class Susceptibility:
                 place, summary = fresh / self._folder(index), self.summary(index)
                 each.write(place, self.simulated)
                 write_json(place / "summary.json", summary)
-                write_page(place / "index.html", summary, pictures, index, TITLES)
+                (place / "index.html").write_text(page_text(summary, pictures, index, TITLES), "utf-8")
         return self.summary()
 
     def __repr__(self) -> str:
         return "\n".join(f"{each.title}: {each.facts['verdict']['headline']}" for each in self.maps)
 
     def _repr_html_(self) -> str:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "index.html"
-            write_page(path, self.summary(), [each.pictures() for each in self.maps], 0, TITLES, saved=False)
-            page = html.escape(path.read_text("utf-8"))
+        page = page_text(self.summary(), [each.pictures() for each in self.maps], 0, TITLES, saved=False)
         # In a frame, so that the page's styles do not reach the notebook.
-        return f'<iframe sandbox title="Fire susceptibility" srcdoc="{page}" style="width: 100%; height: 760px; border: 0"></iframe>'
+        style = "width: 100%; height: 760px; border: 0"
+        return (
+            f'<iframe sandbox title="Susceptibility" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        )
 
     def _folder(self, index: int) -> str:
         words = re.sub(r"[^a-z0-9]+", "-", self.maps[index].title.lower()).strip("-")[:60]

@@ -41,7 +41,7 @@ def block_size(sample: Sample, area_m2: float) -> float:
 
 
 def in_blocks(sample: Sample, size: float) -> Sample:
-    """Put each row in a square block. A scar goes whole to the block of its centre, with the ground around it.
+    """Put each row in a block. A scar goes whole to the block of its centre, with the ground around it.
 
     Were that ground left in training, the model would learn that the scar's surroundings do not burn.
     """
@@ -55,7 +55,7 @@ def in_blocks(sample: Sample, size: float) -> Sample:
 
 
 def deal_blocks(sample: Sample, count: int, seed: int) -> NDArray:
-    """The fold of each row. Blocks are dealt so that folds get alike numbers of presences, then of absences."""
+    """The fold of each row. Blocks are dealt so that folds get about equal numbers of presences."""
     _, block = np.unique(sample.block, return_inverse=True)
     sizes = np.column_stack([np.bincount(block, rows) for rows in (sample.burned, ~sample.burned)])
     shuffled = np.random.default_rng(seed).permutation(len(sizes))

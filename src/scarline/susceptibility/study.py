@@ -14,10 +14,11 @@ from pyproj.exceptions import CRSError
 
 from scarline.errors import InputError
 from scarline.layers.areas import SomeArea
-from scarline.layers.grid import cell_size_of, crs_of, extent, near_longitude
+from scarline.layers.grid import cell_size_of, crs_of, extent
 from scarline.layers.notices import Notify
 from scarline.layers.paths import SomePath, split_part
 from scarline.layers.places import POINT_FILES, is_table
+from scarline.longitudes import near_longitude
 from scarline.progress import Progress, silent
 from scarline.susceptibility.classes import natural_breaks
 from scarline.susceptibility.evidence import Design, Evidence, from_rasters, from_table

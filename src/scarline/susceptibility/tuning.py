@@ -17,7 +17,6 @@ LEAST_GAIN = 0.003
 """Of AUC. The best of many trials beats the defaults by about this much through luck."""
 USE = "use "
 _NETWORK = {
-    "sequence": ["factors", "single"],
     "units": [16, 32, 64],
     "dropout": (0.05, 0.5),
     "learning_rate": (0.001, 0.02),
@@ -41,7 +40,9 @@ def tune(recipe: Recipe, sample: Sample, seconds: float) -> tuple[Recipe, dict[s
     study = optuna.create_study(
         direction="maximize", sampler=optuna.samplers.TPESampler(seed=recipe.seed, n_startup_trials=5)
     )
-    study.enqueue_trial(recipe.settings | {USE + name: 1.0 for name in names})
+    study.enqueue_trial(
+        {name: recipe.settings[name] for name in SPACES[recipe.name]} | {USE + name: 1.0 for name in names}
+    )
 
     def proposed(trial: optuna.trial.BaseTrial) -> Recipe:
         changes = {name: _suggest(trial, name, space) for name, space in SPACES[recipe.name].items()}

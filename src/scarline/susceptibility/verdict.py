@@ -7,6 +7,8 @@ from scarline.susceptibility.inputs.names import shows_scars
 from scarline.susceptibility.models.names import BASELINES, COORDINATES, TITLES
 
 LITTLE_BELOW, GOOD_FROM = 0.7, 0.8
+NO_SIGNAL_BELOW = 0.62
+"""If no baseline reaches this, what a model gains from wide neighbourhoods is only where fires were."""
 ONE_SCAR_SHARE, ONE_BLOCK_SHARE = 0.5, 0.67
 FEWEST_SCARS = 5
 UNJUDGED = "Skill on other fires cannot be judged."
@@ -34,8 +36,9 @@ def judge(
             f"Trained on {_span(later['training_years'])} and tested on the fires of "
             f"{_span(later['test_years'])}, it scores {_auc(score)}."
         )
-        if score["auc"] < LITTLE_BELOW and skill in ("good", "moderate"):
-            headline = f"{headline.removesuffix('.')}, but is weak on later fires."
+        if skill in ("good", "moderate") and _level(score) not in (skill, "good"):
+            worse = "is weak" if _level(score) == "little" else "less"
+            headline = f"{headline.removesuffix('.')}, but {worse} on later fires."
             skill = "moderate"
             findings[-1] += " For planning, this lower figure is the better guide."
     elif skill in ("good", "moderate"):
@@ -87,14 +90,14 @@ def judge_applied(
 def _obstacle(fires: Mapping[str, Any], spatial: Mapping[str, Any] | None, is_placed: bool) -> str | None:
     optimistic = "Every score below mostly shows how well the model has memorised where they were."
     if not is_placed:
-        return "The table has no positions, so only a random split is possible. It puts neighbours on both sides, and is optimistic."
+        return "The table has no positions, so only the optimistic random split is possible."
     if fires["largest_scar_share"] > ONE_SCAR_SHARE:
         return (
             f"One scar is {fires['largest_scar_share']:.0%} of the burned area, so the model describes that "
             "scar more than fire in general, whatever it scores below. Add more years, or a larger area."
         )
     if fires["effective_scars"] < FEWEST_SCARS:
-        return f"A handful of scars make up nearly all of the burned area. {optimistic} Add more years, or a larger area."
+        return f"A few scars make up most of the burned area. {optimistic} Add more years of fires."
     if spatial is None or spatial["largest_block_share"] > ONE_BLOCK_SHARE:
         return f"The fires lie too close together to hold some out. {optimistic}"
     return None
@@ -114,13 +117,21 @@ def _on_new_ground(model: str, scores: Mapping[str, Any]) -> tuple[str, str, lis
         f"On blocks of ground that it never saw, it scores {_auc(score)}, where 0.5 is chance and 1 is "
         "perfect."
     ]
+    beats_place = score["gain_over_coordinates_95"][0] > 0
+    best = max(BASELINES, key=lambda name: scores[name]["auc"])
+    if skill == "moderate" and not beats_place and scores[best]["auc"] < NO_SIGNAL_BELOW:
+        skill = "little"
     if skill == "little":
+        findings.append(
+            f"Coordinates alone score {place['auc']:.2f}, and the factors at each cell "
+            f"{scores[best]['auc']:.2f}."
+        )
         findings.append(
             "These factors barely tell where fires were, so do not plan by it. Check that the fires and "
             "factors line up, or try other factors."
         )
         return skill, "This map has little skill.", findings
-    if score["gain_over_coordinates_95"][0] > 0:
+    if beats_place:
         findings.append(
             f"Coordinates alone score {place['auc']:.2f}, so the factors tell more than where fires have "
             "been."
@@ -132,7 +143,6 @@ def _on_new_ground(model: str, scores: Mapping[str, Any]) -> tuple[str, str, lis
             "only "
             "memorised where fires were, so do not read its factors as causes, or apply it elsewhere."
         )
-    best = max(BASELINES, key=lambda name: scores[name]["auc"])
     if scores[best]["auc"] > score["auc"] + 0.02:
         findings.append(f"{TITLES[best]} does better here ({scores[best]['auc']:.2f}): try --model {best}.")
     return skill, f"This map has {skill} skill on new ground.", findings

@@ -1,7 +1,7 @@
 """Open folders of factor rasters, on any grids."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,10 @@ from odc.geo.geobox import GeoBox
 from scarline.errors import InputError
 from scarline.layers.bands import RASTER_SUFFIXES, Band, open_bands
 from scarline.layers.notices import Notify
-from scarline.layers.paths import split_part
+from scarline.layers.paths import is_zarr, label_of, split_source
 from scarline.layers.rasters import physical_values
 from scarline.layers.resampling import resample
+from scarline.locations import Url
 from scarline.susceptibility.encoding import Factor
 from scarline.susceptibility.inputs.names import Choices, is_land_cover, names_one_of, plain_name
 
@@ -131,15 +132,17 @@ def _named_bands(given: Any) -> Iterator[tuple[str, Band]]:
             else:
                 yield from ((name, band) for _, band in _named_bands(layer))
     elif isinstance(given, str | os.PathLike):
-        place, part = split_part(given)
-        files = rasters_in(place) if place.is_dir() else [place]
+        place, part = split_source(given)
+        is_folder = isinstance(place, Path) and place.is_dir() and not is_zarr(place)
+        files: Sequence[Path | Url] = rasters_in(Path(place)) if is_folder else [place]
         if not files:
             raise InputError(f"{given} holds no rasters at its top. Give the folder that holds the factors.")
         for file in files:
-            bands = open_bands(f"{file.absolute()}#{part}" if part else file.absolute())[0]
+            whole = os.fspath(file.absolute() if isinstance(file, Path) else file)  # workers start elsewhere
+            bands, stem = open_bands(f"{whole}#{part}" if part else whole)[0], label_of(file).stem
             for number, band in enumerate(bands, 1):
                 alone = len(bands) == 1 and not part
-                yield file.stem if alone else band.name or f"{file.stem}_{part or number}", band
+                yield stem if alone else band.name or f"{stem}_{part or number}", band
     else:
         for each in given:
             yield from _named_bands(each)

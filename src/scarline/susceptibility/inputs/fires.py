@@ -1,5 +1,6 @@
 """Open past fires in whatever form they come: rasters, polygons, points, FIRMS files or a burn map."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyogrio
 import shapely
 import xarray as xr
 from numpy.typing import NDArray
@@ -23,10 +23,11 @@ from scarline.errors import InputError
 from scarline.layers.bands import RASTER_SUFFIXES, Band, open_bands
 from scarline.layers.grid import LONLAT, crs_of, extent, no_overlap, project
 from scarline.layers.notices import Notify
-from scarline.layers.paths import split_part
+from scarline.layers.paths import SomePath, split_source
 from scarline.layers.places import is_table, position_columns, read_positions
 from scarline.layers.resampling import Tile, overlapping
 from scarline.layers.vectors import LONGEST_EDGE_DEGREES, LONGEST_EDGE_M, open_vectors, single_parts
+from scarline.locations import Url
 from scarline.susceptibility.inputs.factors import layer_band, rasters_in
 from scarline.susceptibility.inputs.names import years_in
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires, Points, Polygons, Raster, Record
@@ -48,30 +49,28 @@ class FireReader:
 
     def open(self, given: Any) -> Fires:
         if isinstance(given, str | os.PathLike):
-            place, part = split_part(given)
-            fires = self._folder(place) if place.is_dir() else self._files([place], part)
-            name = Path(os.path.abspath(place)).name.split(".")[0] + (f" {part}" if part else "")  # noqa: PTH100
-            return replace(fires, name=name, period=years_in(name))
+            place, part = split_source(given)
+            if isinstance(place, Url):
+                fires, place = self._rasters(_fire_bands(given)), place.label
+            else:
+                fires = self._folder(place) if place.is_dir() else self._files([place], part)
+            name = (place.resolve().name if place.is_dir() else place.stem) + (f" {part}" if part else "")
+            return replace(fires, name=name, period=fires.period or years_in(name))
         if isinstance(given, pd.DataFrame):
             return Fires("fires", self._frame(given))
         if isinstance(given, xr.DataArray):
             return replace(self._rasters([layer_band("fires", given)]), name=str(given.name or "fires"))
         if "burned" in getattr(given, "rasters", ()):  # the result of `map_burns`
-            layer = (
-                given["burn_date"].fillna(given["burned"])
-                if "burn_date" in given.rasters
-                else given["burned"]
-            )
-            return replace(
-                self._rasters([layer_band("burns", layer)]), name="burns", simulated=given.simulated
-            )
+            layer = given["burn_date" if "burn_date" in given.rasters else "burned"]
+            fires = _dated_by_scenes(self._rasters([layer_band("burns", layer)]), given.summary())
+            return replace(fires, name="burns", simulated=given.simulated)
         raise InputError(f"Fires cannot be read from a {type(given).__name__}. Give a file, layer or table.")
 
     def _folder(self, folder: Path) -> Fires:
         if (folder / "burned.tif").is_file() and (folder / "scars.gpkg").is_file():
             fires = self._files([folder / "burned.tif"])
             if not (folder / "burn_date.tif").is_file():
-                return fires
+                return _dated_by_scenes(fires, _summary_in(folder))
             # The raster holds only each cell's last fire, and the scars hold them all.
             scars = [
                 each for each in self._files([folder / "scars.gpkg"]).records if isinstance(each, Polygons)
@@ -114,13 +113,9 @@ class FireReader:
 
     def _layer(self, file: Path, path: str) -> tuple[Table, NDArray]:
         vectors = open_vectors(path, usual_name="fires")
-        source = f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else file
-        about, _, encoded, values = pyogrio.raw.read(
-            source, layer=vectors.layer, force_2d=True, datetime_as_string=True
-        )
-        rows = pd.DataFrame(dict(zip(about["fields"], values, strict=True)), range(1, len(encoded) + 1))
-        shapes = self._projected(shapely.from_wkb(encoded, on_invalid="fix"), vectors.crs)
-        return Table(str(file), rows, "feature"), shapes
+        shapes, fields = vectors.features()
+        rows = pd.DataFrame(fields, range(1, len(shapes) + 1))
+        return Table(str(file), rows, "feature"), self._projected(shapes, vectors.crs)
 
     def _frame(self, frame: pd.DataFrame) -> list[Record]:
         table, shapes = Table("The data frame", pd.DataFrame(frame).reset_index(drop=True)), None
@@ -217,11 +212,30 @@ def merged(sources: Sequence[Fires]) -> Fires:
     )
 
 
-def _fire_bands(path: str) -> list[Band]:
+def _summary_in(folder: Path) -> Mapping[str, Any]:
+    try:
+        return dict(json.loads((folder / "summary.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}  # the scars are whole without it, only undated
+
+
+def _dated_by_scenes(fires: Fires, summary: Mapping[str, Any]) -> Fires:
+    """Scars found between two scenes are dated by the later one."""
+    years = [
+        year for scene in summary.get("inputs", {}).get("post", []) for year in years_in(scene["date"] or "")
+    ]
+    records = [
+        replace(each, year=min(years)) if years and isinstance(each, Raster) else each
+        for each in fires.records
+    ]
+    return replace(fires, records=records)
+
+
+def _fire_bands(path: SomePath) -> list[Band]:
     """Several bands are read only as several dates."""
     bands = open_bands(path)[0]
     if len(bands) > 1 and not all(years_in(band.name) for band in bands):
-        raise InputError(f"{path} has several bands. Name the one that marks fires, as in {path}#1.")
+        raise InputError(f"{bands[0].path} has several bands. Name the one that marks fires, as in FILE#1.")
     return bands
 
 
@@ -231,19 +245,13 @@ def _year_of(name: str) -> int:
 
 
 def _holds_detections(file: Path) -> bool:
-    """Whether it is in a form that only satellites' fire points come in, such as a ZIP of tables."""
+    """Whether it is an archive, KML or JSON that only the reader of detections can open, as FIRMS sends."""
     if file.suffix.lower() not in (".zip", ".kmz", ".kml", ".json"):
         return False
     try:
-        layers = pyogrio.list_layers(file)
-        return not any(
-            "Polygon" in (kind or "")
-            or not SATELLITE_COLUMNS & set(find_columns(pyogrio.read_info(file, layer=name)["fields"], {}))
-            for name, kind in layers
-            if kind
-        ) or any("hotspot" in name.lower() or "detection" in name.lower() for name, _ in layers)
-    except pyogrio.errors.DataSourceError:
-        return True
+        return len(read_detections(file)) > 0
+    except InputError:
+        return False
 
 
 def _fixed(rows: pd.DataFrame, x: NDArray, y: NDArray) -> NDArray:

@@ -17,9 +17,12 @@ from scarline.susceptibility.inputs.names import Choices, names_one_of
 from scarline.susceptibility.inputs.records import UNDATED, YEARS
 from scarline.tables import DateOrder, NoHeaderError, Table, key, read_times
 
-LABEL_NAMES = "fire wildfire burned burnt label target presence occurrence isfire fires class".split()  # noqa: SIM905
-DATE_NAMES = "date firedate igdate ignitiondate startdate alarmdate discoverydate acqdate initialdate datetime fecha".split()  # noqa: SIM905
-YEAR_NAMES = "year fireyear yr ano anno annee".split()  # noqa: SIM905
+_USUAL = {
+    "fire": "fire wildfire burned burnt label target presence occurrence isfire fires class",
+    "date": "date firedate igdate ignitiondate startdate alarmdate discoverydate acqdate initialdate fecha",
+    "year": "year fireyear yr ano anno annee",
+}
+LABEL_NAMES, DATE_NAMES, YEAR_NAMES = (names.split() for names in _USUAL.values())
 MEANINGS = ("fire", "date", "year", "x", "y", *COLUMNS)
 MAX_TEXT_CLASSES = 100
 _ANSWERS = {

@@ -56,7 +56,7 @@ def fit(recipe: Recipe, sample: Sample) -> Model:
     scaling = Scaling.of(columns)
     columns, card = scaling(columns), {"settings": recipe.settings}
     if recipe.name in NETWORKS:
-        (parts, weights), card["mse_by_epoch"] = _network(recipe, sample, columns, encoding)
+        parts, weights = _network(recipe, sample, columns, encoding, card)
     else:
         parts, weights = {"ensemble": _ensemble, "forest": _forest, "logistic": _logistic}[recipe.name](
             recipe, sample, columns
@@ -193,15 +193,22 @@ def _logistic(recipe: Recipe, sample: Sample, columns: NDArray) -> Fitted:
     )
 
 
-def _network(recipe: Recipe, sample: Sample, columns: NDArray, encoding: Encoding) -> tuple[Fitted, Any]:
+def _network(
+    recipe: Recipe, sample: Sample, columns: NDArray, encoding: Encoding, card: dict[str, Any]
+) -> Fitted:
+    """The paper does not say how factors become a sequence, so blocks held out of training decide."""
     from scarline.susceptibility.models.network_training import DROPOUT_MEMBERS, train_network
 
-    steps = np.cumsum([0, *(factor.width for factor in encoding.factors)])
-    steps = steps if recipe.settings["sequence"] == "factors" else steps[[0, -1]]
     held = deal_blocks(sample, MEMBERS, recipe.seed + 1) == MEMBERS - 1
     if min(least_class(sample, held), least_class(sample, ~held)) < MIN_TO_TRAIN:
         held = random_split(sample, recipe.seed)
-    network, history = train_network(
-        recipe.name, steps, columns, sample.burned, held, recipe.settings, recipe.seed
-    )
-    return ([network], _with_others(DROPOUT_MEMBERS)), history
+    starts, settings = np.cumsum([0, *(factor.width for factor in encoding.factors)]), recipe.settings
+    trained = {
+        sequence: train_network(recipe.name, steps, columns, sample.burned, held, settings, recipe.seed)
+        for sequence, steps in (("factors", starts), ("single", starts[[0, -1]]))
+        if settings["sequence"] in (sequence, "either")
+    }
+    best = min(trained, key=lambda sequence: min(trained[sequence][1]["validation"]))
+    network, card["mse_by_epoch"] = trained[best]
+    card["settings"] = settings | {"sequence": best}
+    return [network], _with_others(DROPOUT_MEMBERS)

@@ -18,7 +18,7 @@ TITLES = {
     "lstm": "LSTM",
     COORDINATES: "Coordinates only",
 }
-_NETWORK = {"sequence": "factors", "units": 32, "dropout": 0.2, "learning_rate": 0.005}
+_NETWORK = {"sequence": "either", "units": 32, "dropout": 0.2, "learning_rate": 0.005}
 SETTINGS: dict[str, dict[str, Any]] = {
     "ensemble": {"max_depth": 13, "min_samples_leaf": 3, "learning_rate": 0.07, "sharpness": 1.0, "C": 1.0},
     "forest": {"max_depth": 10, "min_samples_leaf": 5},
