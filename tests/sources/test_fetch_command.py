@@ -41,6 +41,7 @@ def test_saved_layers_give_all_twelve_factors_offline(services, scarline_command
         "--roads roads/roads.geojson --settlements settlements/settlements.geojson --out out"
     )
     assert "12 of 12" in printed and not services.requests
+    assert len(json.loads(Path("out/summary.json").read_text())["credits"]) == 5
     assert "non-commercial" in Path("weather/SOURCE.md").read_text()
     assert "OpenStreetMap contributors" in Path("roads/SOURCE.md").read_text()
 
@@ -49,7 +50,9 @@ def test_saved_layers_give_all_twelve_factors_offline(services, scarline_command
 def test_saved_scenes_state_their_own_scale(services, scarline_command, sensor):
     scarline_command(f"fetch scenes --area {BOX} --sensor {sensor} --dates 2022-06 --out pre")
     scarline_command(f"fetch scenes --area {BOX} --sensor {sensor} --dates 2022-07-20/2022-08 --out post")
-    assert scarline.map_burns("pre", "post").burned_ha == pytest.approx(FIRE_HA, rel=0.03)
+    burns = scarline.map_burns("pre", "post")
+    assert burns.burned_ha == pytest.approx(FIRE_HA, rel=0.03)
+    assert sensor.title().removesuffix("-2") in burns.credits[0]["text"]
 
 
 def test_saved_burn_dates_are_read_and_missing_months_reported(services, scarline_command):

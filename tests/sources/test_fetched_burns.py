@@ -88,6 +88,37 @@ def test_an_area_on_two_paths_is_joined_and_unseen_ground_is_reported(services):
     assert whole.burned_ha == pytest.approx(FIRE_HA, rel=0.03) and whole.facts["unknown_ha"] == 0
 
 
+def test_a_real_fire_is_mapped_as_from_its_files(services, shared_data):
+    """Real Landsat bands of the Chrome 2 fire, stored as Level-2 is, with a simulated quality band."""
+    folder, services.items = shared_data / "burns" / "burn_chrome2_landsat8", []
+    files = {
+        f"{side}_{role}": folder / f"{side}_{band}.tif"
+        for side in ("pre", "post")
+        for role, band in (("nir", "B5"), ("swir", "B7"))
+    }
+
+    def asset(path, store):
+        with rasterio.open(path) as raster:
+            counts = raster.read(1)
+            place = raster.crs.to_string(), raster.transform, raster.shape
+        return holdings.Raster(*place, "uint16", lambda *_: np.where(counts, store(counts), 0))
+
+    for side, day in (("pre", "2018-05-01"), ("post", "2018-07-01")):
+        assets = {
+            name: asset(files[f"{side}_{role}"], lambda counts: np.round((counts * 2e-5 + 0.1) / 2.75e-5))
+            for name, role in (("nir08", "nir"), ("swir22", "swir"))
+        }
+        assets["qa_pixel"] = asset(files[f"{side}_nir"], lambda _: 21824)
+        name = f"LC08_L2SP_045032_{day.replace('-', '')}_02_T1"
+        services.items.append(holdings.item("landsat-c2-l2", name, assets, day))
+    options = {"area": (-122.62, 39.6, -122.5, 39.75), "reference": folder / "perimeter.gpkg"}
+    fetched = scarline.map_burns(pre_dates="2018-05", post_dates="2018-07", **options)
+    given = scarline.map_burns(**files, scale=2e-5, offset=-0.1, **options)
+    np.testing.assert_allclose(fetched["dnbr"], given["dnbr"], atol=0.005)
+    assert fetched.burned_ha == pytest.approx(given.burned_ha, rel=0.01)
+    assert fetched.facts["reference"]["iou"] > 0.8
+
+
 def test_a_reprocessed_scene_counts_once(services):
     services.items.append(holdings.sentinel("2022-06-20", "05.00", processed="20240101"))
     (before,) = scarline.map_burns(area=AREA, **DATES).facts["inputs"]["pre"]

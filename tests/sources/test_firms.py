@@ -140,9 +140,10 @@ def test_a_past_date_uses_the_satellites_of_its_time_and_nothing_later(services,
     as_of = pd.Timestamp(f"{day} 12:00", tz="UTC")
     add(services, [-0.1, 0, 12, 29.9, 35], satellite=satellite, before=as_of)
     assert len(read(for_forecast.detections(BOX, as_of))) == 3
-    asked = len(services.asked("/area/"))
+    assert not services.asked("active_fire")
+    services.requests.clear()
     assert len(read(for_forecast.detections(BOX, as_of))) == 3
-    assert len(services.asked("/area/")) == asked and not services.asked("active_fire")
+    assert not services.requests
 
 
 def test_days_on_both_sides_of_the_science_quality_boundary_are_whole(services, key):

@@ -15,7 +15,7 @@ from scarline.sources import firms, for_forecast
 pytestmark = pytest.mark.skipif(
     os.environ.get("SCARLINE_LIVE_TESTS") != "1", reason="set SCARLINE_LIVE_TESTS=1 to ask the real services"
 )
-CHROME_FIRE, LAURA = (-122.72, 39.62, -122.5, 39.8), (144.3, -15.7, 144.6, -15.4)
+CHROME_FIRE, LAURA = (-122.65, 39.56, -122.47, 39.69), (144.3, -15.7, 144.6, -15.4)
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from command import run
 from sources import holdings
 from sources.servers import DAY, Answer, dropped, now, silence
 
@@ -138,6 +139,13 @@ def test_failed_terrain_is_an_error_without_a_signature_and_is_not_kept(services
     with pytest.raises(ServiceError, match="Planetary Computer") as failure:
         for_forecast.terrain([BOX])
     assert "secret" not in str(failure.value) and not kept("*.tif")
+
+
+def test_a_broken_file_server_gives_the_command_one_line(services, tmp_path):
+    services.fail("/files/", lambda answer: answer, 1)
+    services.fail("/files/", dropped)
+    done = run("fetch", "dem", "--area", "1.4,41.4,1.6,41.6", "--out", tmp_path / "out")
+    assert done.returncode == 1 and done.stderr.startswith("Error: ") and done.stderr.count("\n") == 1
 
 
 def test_a_silent_file_server_times_out(services, monkeypatch):

@@ -26,8 +26,8 @@ from scarline.layers.paths import SomePath
 from scarline.layers.resampling import Tile, resample
 from scarline.progress import Progress
 from scarline.report.burns_page import BURNED
+from scarline.sources.credits import BURN_DATE_CREDIT
 
-CREDIT = "MODIS MCD64A1 (Giglio and others, NASA LP DAAC)"
 _OTHER_LAYERS = re.compile(r"uncertainty|(?<![a-z])qa(?![a-z])|first.?day|last.?day", re.IGNORECASE)
 _BURN_DATE = re.compile(r"burn.?date", re.IGNORECASE)
 
@@ -79,7 +79,7 @@ def map_burn_dates(
         "burned_ha_by_year": by_year,
         "method": {"name": "burn dates"},
         "reference": None if inside is None else agreement(burned, known, inside, areas),
-        "inputs": {"product": CREDIT, "months": [str(month) for month in months]},
+        "inputs": {"product": BURN_DATE_CREDIT, "months": [str(month) for month in months]},
     }
     rasters = {
         "burned": burned_raster(burned, known),

@@ -21,6 +21,7 @@ from scarline.layers.resampling import Tile, resample
 from scarline.progress import Progress
 from scarline.sources import scenes
 from scarline.sources.boxes import Box
+from scarline.sources.credits import Credit
 from scarline.sources.scenes import MODIS, QUALITY, Listed, Product
 from scarline.sources.service import NothingFoundError
 from scarline.sources.stac import catalog_named
@@ -35,7 +36,7 @@ MOSTLY_CLOUD = 60
 class Found(NamedTuple):
     pre: list[Path]
     post: list[Path]
-    credits: list[dict[str, str]]
+    credits: list[Credit]
 
 
 class Choice(NamedTuple):

@@ -28,6 +28,7 @@ from scarline.layers.days import SomeDay
 from scarline.layers.notices import Notify
 from scarline.layers.paths import SomePath
 from scarline.progress import Progress, silent
+from scarline.sources.credits import saved_credits
 
 if TYPE_CHECKING:
     from scarline.detections.reading import Sources
@@ -126,7 +127,7 @@ def map_burns(
 
     notices: list[str] = []
     notify = notices.append
-    credits = []
+    credits = saved_credits([*as_paths(pre), *as_paths(post), pre_nir, post_nir])
     if fetches:
         from scarline.burns.finding import fetch_scenes
 

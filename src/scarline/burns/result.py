@@ -21,6 +21,7 @@ from scarline.report.burns_page import Panel, page_text
 from scarline.report.folder import output_folder, write_json
 from scarline.report.pages import fill
 from scarline.report.vectors import write_layer
+from scarline.sources.credits import Credit, in_one_line
 
 FORMAT_VERSION = 1
 WRITERS = 2  # each holds a whole raster in memory
@@ -40,7 +41,7 @@ class Burns:
     notices: list[str]
     panels: list[Panel]
     simulated: bool = False
-    credits: list[dict[str, str]] = field(default_factory=list)
+    credits: list[Credit] = field(default_factory=list)
     """The `text` and `url` of each source that was fetched."""
 
     def __getitem__(self, name: str) -> xr.DataArray:
@@ -87,7 +88,7 @@ class Burns:
         summary = self.summary()
         about = {"data": "simulated"} if self.simulated else {}
         if self.credits:
-            about["credits"] = "; ".join(credit["text"] for credit in self.credits)
+            about["credits"] = in_one_line(self.credits)
         with (
             output_folder(folder, "burns") as fresh,
             rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),

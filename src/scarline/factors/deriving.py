@@ -33,6 +33,7 @@ from scarline.layers.paths import SomePath
 from scarline.layers.rasters import footprints_of, require_values
 from scarline.locations import Url, location
 from scarline.progress import Progress, silent
+from scarline.sources.credits import distinct, in_one_line, saved_credits
 from scarline.tables import DateOrder
 
 if TYPE_CHECKING:
@@ -79,8 +80,16 @@ def derive_factors(
     notices: list[str] = []
     notify = notices.append
 
-    inputs = {"dem": dem, "stations": stations or None, "roads": roads, "settlements": settlements}
+    tables = [stations] if isinstance(stations, str | os.PathLike) else list(stations or [])
+    inputs = {
+        "dem": dem,
+        "stations": next(iter(tables), None) or None,
+        "roads": roads,
+        "settlements": settlements,
+    }
     inputs |= {"land_cover": land_cover, "ndvi": ndvi, "red": red, "nir": nir}
+    credits = {name: saved_credits(tables if name == "stations" else [path]) for name, path in inputs.items()}
+    stations = stations and tables
     fetcher = None
     if dem is None or years is not None:
         from scarline.factors.fetching import DEM_CELL_M, Fetcher, days_to_fetch, refuse_for_fetched
@@ -147,7 +156,9 @@ def derive_factors(
     series = daily_series(target, start, end, weather, greenness) if daily else None
     for name, path in (("roads", roads), ("settlements", settlements)):
         if path is not None:
-            layers[f"dist_{name}"] = _distance(path, name, target, ground, crs, notify, progress)
+            # A given file may stop short of the area. A fetched one is known not to.
+            doubt: Notify = notify if inputs[name] else lambda _: None
+            layers[f"dist_{name}"] = _distance(path, name, target, ground, crs, doubt, progress)
     layers |= terrain_factors(altitude, target, crop, wind_from, progress)
 
     _limit_to_ground(layers, ground, notify)
@@ -158,8 +169,13 @@ def derive_factors(
     inputs["stations"] = weather.name if weather else None
     names = {name: _shown(path) for name, path in inputs.items() if path}
     if fetcher:
-        fetcher.label(layers)
         names |= dict.fromkeys(fetcher.fetched, "fetched")
+        credits |= {name: [each.credited] for name, each in fetcher.fetched.items()}
+        if "land_cover" in fetcher.fetched:
+            layers["land_cover"].attrs["period"] = fetcher.land_cover_period
+    for name, layer in layers.items():
+        if own := credits[FACTORS[name].input]:
+            layer.attrs["credits"] = in_one_line(own)
     return Factors(
         layers={name: layers[name].rename(name) for name in FACTORS if name in layers},
         grid=target,
@@ -169,7 +185,7 @@ def derive_factors(
         notices=list(dict.fromkeys(notices)),
         daily=series,
         one_hot=one_hot,
-        credits=fetcher.credits if fetcher else [],
+        credits=distinct(credit for each in credits.values() for credit in each),
     )
 
 

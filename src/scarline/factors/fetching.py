@@ -4,12 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import xarray as xr
 from odc.geo.geobox import GeoBox
 
 from scarline.errors import InputError
 from scarline.factors.area import SomeArea, study_grid
-from scarline.factors.catalogue import FACTORS
 from scarline.factors.terrain import MAX_SURROUNDING_CELLS, SURROUNDINGS_M
 from scarline.layers.days import SomeDay
 from scarline.layers.grid import area_grid, cell_size_of, extent
@@ -86,15 +84,7 @@ class Fetcher:
             )
         return {name: each.paths[0] for name, each in found.items()}
 
-    def label(self, layers: Mapping[str, xr.DataArray]) -> None:
-        """Give each factor its source's credit, and land cover its year."""
-        for name, layer in layers.items():
-            if source := self.fetched.get(FACTORS[name].input):
-                layer.attrs["credits"] = source.credit
-        if "land_cover" in self.fetched:
-            year = latest_map(self.days[1].year)[1]
-            layers["land_cover"].attrs["period"] = f"{year}-01-01 to {year}-12-31"
-
     @property
-    def credits(self) -> list[dict[str, str]]:
-        return list({each.credit: each.credited for each in self.fetched.values()}.values())
+    def land_cover_period(self) -> str:
+        year = latest_map(self.days[1].year)[1]
+        return f"{year}-01-01 to {year}-12-31"

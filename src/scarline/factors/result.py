@@ -22,6 +22,7 @@ from scarline.report.factors_page import page_text
 from scarline.report.folder import output_folder, write_json
 from scarline.report.pages import fill
 from scarline.report.rasters import write_raster
+from scarline.sources.credits import Credit
 
 FORMAT_VERSION = 1
 # Python threads would not help: rasterio holds the interpreter's lock while it compresses.
@@ -41,7 +42,7 @@ class Factors:
     notices: list[str]
     daily: Daily | None = None
     one_hot: bool = False
-    credits: list[dict[str, str]] = field(default_factory=list)
+    credits: list[Credit] = field(default_factory=list)
     """The `text` and `url` of each source that was fetched."""
 
     def __getitem__(self, name: str) -> xr.DataArray:

@@ -16,7 +16,7 @@ from scarline.detections.names import satellite_name
 from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.sources.boxes import Box
-from scarline.sources.cache import HOUR_S, cached, for_this_run, place_of, store
+from scarline.sources.cache import HOUR_S, MINUTE_S, cached, for_this_run, place_of, store
 from scarline.sources.keys import FIRMS_KEY, read_key
 from scarline.sources.service import Reply, Service, ServiceError, check_last_row
 
@@ -81,13 +81,24 @@ def feed(satellite: Satellite, window: str, progress: Progress) -> pd.DataFrame:
 def availability() -> Availability:
     """The first and last day of each of the area API's sources."""
 
-    def read(reply: Reply) -> Availability:
-        _check(reply, b"data_id,")
-        table = pd.read_csv(io.BytesIO(reply.body), index_col="data_id").dropna()
-        first, last = (pd.to_datetime(table[name], utc=True) for name in ("min_date", "max_date"))
+    def parse(body: bytes) -> Availability:
+        table = pd.read_csv(io.BytesIO(body), index_col="data_id").dropna()
+        first, last = (
+            pd.to_datetime(table[name], format="%Y-%m-%d", utc=True) for name in ("min_date", "max_date")
+        )
         return {source: (first[source], last[source]) for source in table.index}
 
-    return FIRMS.ask(f"/api/data_availability/csv/{_key()}/ALL", read)
+    def read(reply: Reply) -> bytes:
+        _check(reply, b"data_id,")
+        check_last_row(reply.body)
+        if not parse(reply.body):
+            raise ValueError("No source is listed.")
+        return reply.body
+
+    def write(path: Path) -> None:
+        path.write_bytes(FIRMS.ask(f"/api/data_availability/csv/{_key()}/ALL", read))
+
+    return parse(cached("availability.csv", FIRMS.url("/"), write, 10 * MINUTE_S).read_bytes())
 
 
 def source_on(day: pd.Timestamp, satellite: Satellite, available: Availability) -> str | None:

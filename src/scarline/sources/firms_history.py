@@ -13,7 +13,7 @@ import pandas as pd
 from scarline.errors import InputError
 from scarline.sources.boxes import Box
 from scarline.sources.cache import cache_folder, unwritable
-from scarline.sources.firms import COLUMNS, DAY, Satellite, within
+from scarline.sources.firms import COLUMNS, DAY, Satellite, joined, within
 
 FORMAT_VERSION = 1
 SQUARE_DEGREES = 10
@@ -60,9 +60,10 @@ def record(satellite: Satellite, box: Box, feed: pd.DataFrame) -> None:
 def kept_rows(satellite: Satellite, box: Box) -> pd.DataFrame:
     query = f"SELECT time, {', '.join(_NAMES)} FROM detections WHERE feed = ? AND square IN ({_listed(box)})"
     with _database() as database:
-        rows = pd.read_sql(query, database, params=[satellite.name])
+        chunks = pd.read_sql(query, database, params=[satellite.name], chunksize=100_000)
+        rows = joined([within(box, chunk).dropna(axis="columns", how="all") for chunk in chunks])
     rows["time"] = pd.to_datetime(rows["time"].astype("int64"), unit="s", utc=True)
-    return within(box, rows).dropna(axis="columns", how="all" if len(rows) else "any")
+    return rows
 
 
 def watched(satellite: Satellite, box: Box) -> list[Span]:

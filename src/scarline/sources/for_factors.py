@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Collection
 
-import pandas as pd
-
 from scarline.progress import Progress
 from scarline.sources import modis, weather
 from scarline.sources.boxes import Box
@@ -13,7 +11,7 @@ from scarline.sources.overpass import ROADS, SETTLEMENTS, nearest_features
 from scarline.sources.service import NothingFoundError, ServiceError
 from scarline.sources.wanted import Period
 
-NDVI_LEAD = pd.Timedelta(days=32)  # the first days take the composite before them
+NDVI_LEAD_DAYS = 32  # the first days take the composite before them
 
 
 def inputs(
@@ -23,7 +21,7 @@ def inputs(
     near = box.padded(1)
     fetchers: dict[str, Callable[[], Fetched]] = {
         "land_cover": lambda: land_cover(near, days[1].year, progress, cell_m=cell_m / 2),
-        "ndvi": lambda: modis.ndvi(near, (days[0] - NDVI_LEAD, days[1]), progress),
+        "ndvi": lambda: modis.ndvi(near, days, progress, NDVI_LEAD_DAYS),
         "settlements": lambda: nearest_features(SETTLEMENTS, box, progress),
         "roads": lambda: nearest_features(ROADS, box, progress),
         "stations": lambda: weather.over_area(box, days, ["wind", "temperature", "rainfall"], progress),

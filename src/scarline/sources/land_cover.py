@@ -76,7 +76,7 @@ def land_cover(
         "Fetching land cover",
     )
     if not any(clips):
-        raise NothingFoundError(f"Planetary Computer has no {name} map of {year} for {box}. Is it land?")
+        raise NothingFoundError(f"Planetary Computer has no {name} map of {year} for the area. Is it land?")
     return Fetched(
         [gather("land_cover", list(filter(None, clips)))], layer.credit, DATASETS + product.collection
     )

@@ -10,6 +10,7 @@ from scarline.progress import Progress
 from scarline.sources.boxes import Box
 from scarline.sources.cache import gather
 from scarline.sources.clips import Layer, clip
+from scarline.sources.credits import BURN_DATE_CREDIT
 from scarline.sources.fetched import Fetched
 from scarline.sources.service import NothingFoundError
 from scarline.sources.stac import DATASETS, PLANETARY_COMPUTER, Item, days_of
@@ -17,20 +18,20 @@ from scarline.sources.wanted import Period, in_words
 from scarline.threads import map_in_threads
 
 NDVI_CREDIT = "MODIS MOD13Q1 (Didan, NASA LP DAAC)"
-BURN_DATE_CREDIT = "MODIS MCD64A1 (Giglio and others, NASA LP DAAC)"
 COMPOSITE_DAYS = 16
 MAX_FILES = 4000
 
 
-def ndvi(box: Box, days: Period, progress: Progress) -> Fetched:
-    """A folder with every 16-day composite that reaches into these days, and its reliability."""
+def ndvi(box: Box, days: Period, progress: Progress, lead_days: int = 0) -> Fetched:
+    """A folder with each 16-day composite of these days and of `lead_days` before, and its reliability."""
     layers = [
         Layer("250m_16_days_NDVI", NDVI_CREDIT, nodata=-3000, scale=0.0001),
         Layer("250m_16_days_pixel_reliability", NDVI_CREDIT),
     ]
     every_day = pd.date_range(days[0], days[1] - pd.Timedelta(days=COMPOSITE_DAYS - 1))
     starts = every_day[every_day.day_of_year % COMPOSITE_DAYS == 1]
-    return _series("modis-13Q1-061", "MOD13Q1", layers, box, days, starts, progress)
+    searched = days[0] - pd.Timedelta(days=lead_days), days[1]
+    return _series("modis-13Q1-061", "MOD13Q1", layers, box, searched, starts, progress)
 
 
 def burn_dates(box: Box, days: Period, progress: Progress) -> Fetched:

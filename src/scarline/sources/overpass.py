@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from scarline.detections.sphere import to_points
@@ -57,14 +58,25 @@ def features(theme: Theme, groups: Sequence[Sequence[Box]], progress: Progress) 
 
 def nearest_features(theme: Theme, box: Box, progress: Progress) -> Fetched:
     """Those in the box, and far enough around it to hold the nearest one to every place inside."""
+    found: list[Feature] = []
+    reach_km = 0
     for margin_km in MARGINS_KM:
-        found = _in_area(theme, box.padded(margin_km), progress)
-        if is_enough := bool(found) and _widest_gap_km(box, found) <= margin_km:
+        around = box.padded(margin_km).snapped(0.1)
+        parts = [[part] for tile in around.tiles(theme.tile_degrees) if (part := around.overlap(tile))]
+        if len(parts) > MAX_QUERIES:
             break
-    if not found:
-        raise NothingFoundError(f"OpenStreetMap has no {theme.name} within {margin_km} km of the area.")
-    notice = f"The {theme.name} reach {margin_km} km beyond the area. Longer distances may be overstated."
-    return Fetched([as_file(theme, found)], *CREDIT, [notice] * (not is_enough))
+        found, reach_km = features(theme, parts, progress), margin_km
+        if found and _gaps_km(box, found).max() <= reach_km:  # so nothing farther out is nearest
+            return Fetched([as_file(theme, found)], *CREDIT)
+    if not reach_km:
+        raise InputError(
+            f"The {theme.name} of so large an area take {len(parts):,} queries of Overpass, and the limit is "
+            f"{MAX_QUERIES}. Choose a smaller area, or give an OpenStreetMap extract to --{theme.name}."
+        )
+    if not found or not (box.holds(*_vertices(found)).any() or _gaps_km(box, found).min() < reach_km):
+        raise NothingFoundError(f"OpenStreetMap has no {theme.name} within {reach_km} km of the area.")
+    notice = f"The {theme.name} reach {reach_km} km beyond the area. Longer distances may be overstated."
+    return Fetched([as_file(theme, found)], *CREDIT, [notice])
 
 
 def as_file(theme: Theme, found: list[Feature]) -> Path:
@@ -72,23 +84,16 @@ def as_file(theme: Theme, found: list[Feature]) -> Path:
     return for_this_run(f"{theme.name}.geojson", _writer(lambda: content))
 
 
-def _in_area(theme: Theme, box: Box, progress: Progress) -> list[Feature]:
-    box = box.snapped(0.1)
-    parts = [[part] for tile in box.tiles(theme.tile_degrees) if (part := box.overlap(tile))]
-    if len(parts) > MAX_QUERIES:
-        raise InputError(
-            f"The {theme.name} of so large an area take {len(parts):,} queries of Overpass, and the limit is "
-            f"{MAX_QUERIES}. Choose a smaller area, or give an OpenStreetMap extract to --{theme.name}."
-        )
-    return features(theme, parts, progress)
-
-
-def _widest_gap_km(box: Box, found: list[Feature]) -> float:
-    """How far the box's edge gets from every feature. Nothing farther out is nearest to a place inside."""
-    longitude, latitude = np.vstack([each["geometry"]["coordinates"] for each in found]).T
+def _gaps_km(box: Box, found: list[Feature]) -> NDArray:
+    """From points along the box's edge to the nearest feature."""
     x, y = np.meshgrid(np.linspace(box.west, box.east, 200), np.linspace(box.south, box.north, 200))
     edge = (x == box.west) | (x == box.east) | (y == box.south) | (y == box.north)
-    return float(KDTree(to_points(latitude, longitude)).query(to_points(y[edge], x[edge]))[0].max()) / 1000
+    return KDTree(to_points(*_vertices(found))).query(to_points(y[edge], x[edge]))[0] / 1000
+
+
+def _vertices(found: list[Feature]) -> NDArray:
+    """Latitudes and longitudes."""
+    return np.vstack([each["geometry"]["coordinates"] for each in found]).T[::-1]
 
 
 def _writer(content: Callable[[], object]) -> Callable[[Path], object]:

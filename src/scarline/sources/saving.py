@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from scarline.report.folder import output_folder
+from scarline.sources.credits import SOURCE_FILE, heading
 from scarline.sources.fetched import Fetched
 
 
@@ -13,7 +14,7 @@ def save(fetched: Fetched, folder: Path, job: str, terms: str) -> list[Path]:
     """Replace an earlier fetch of the same kind, and return the files."""
     files = [file for path in fetched.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     about = [
-        f"[{fetched.credit}]({fetched.credit_url})",
+        heading(fetched.credited),
         terms,
         f"Fetched by `scarline {job}` at {pd.Timestamp.now('UTC'):%Y-%m-%d %H:%M} UTC.",
         *fetched.notices,
@@ -21,6 +22,5 @@ def save(fetched: Fetched, folder: Path, job: str, terms: str) -> list[Path]:
     with output_folder(folder, job) as fresh:
         for file in files:
             shutil.copyfile(file, fresh / file.name)
-        # Markdown, since the readers take any text or JSON file in a folder for data.
-        (fresh / "SOURCE.md").write_text("\n\n".join(about) + "\n", encoding="utf-8")
+        (fresh / SOURCE_FILE).write_text("\n\n".join(about) + "\n", encoding="utf-8")
     return [folder / file.name for file in files]

@@ -1,6 +1,7 @@
 """Weather over an area: Open-Meteo at a lattice of points, as many as its limits allow."""
 
 from collections.abc import Collection
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from scarline.sources.fetched import Fetched
 from scarline.sources.open_meteo import ARCHIVE, FORECAST, Place
 from scarline.sources.wanted import Period
 
-STEPS = 0.1, 0.2, 0.25, 0.5, 1, 1.5, 2  # degrees; the finest models have cells of about 0.1
+FINEST_STEP, WIDEST_STEP = 0.1, 1.8  # degrees: the archive's cells, and the reach of a station
 BUDGET = 1700  # calls: three minutes of the free allowance
 
 
@@ -25,11 +26,9 @@ def over_area(box: Box, days: Period, variables: Collection[str], progress: Prog
     if len(every_day[is_past]) > 7 or is_past.all():
         parts = [(ARCHIVE, every_day[is_past]), (FORECAST, every_day[~is_past])]
     cost = open_meteo.cost_of(len(every_day), len(ARCHIVE.columns(variables)))
-    for step in STEPS:
-        if len(places := _lattice(box, step)) * cost <= BUDGET or len(places) <= 4:
-            break
+    places, step = _lattice(box.snapped(0.01), BUDGET / cost)
     table = pd.concat(
-        open_meteo.hourly(places, some, product, variables, progress) for product, some in parts if len(some)
+        open_meteo.hourly(places, some, kind, variables, progress) for kind, some in parts if len(some)
     )
     notices = []
     if step > 0.25:
@@ -44,10 +43,13 @@ def over_area(box: Box, days: Period, variables: Collection[str], progress: Prog
     return Fetched([path], *open_meteo.CREDIT, notices, hindcast=bool(is_past.any()))
 
 
-def _lattice(box: Box, step: float) -> list[Place]:
-    west, south, east, north = box.snapped(step)
-    return [
-        (latitude, longitude)
-        for latitude in np.arange(south, north + step / 2, step).clip(-90, 90).round(3).tolist()
-        for longitude in np.arange(west, east + step / 2, step).round(3).tolist()
-    ]
+def _lattice(box: Box, most: float) -> tuple[list[Place], float]:
+    """Points from corner to corner, as close as their number allows, and the degrees between them."""
+    sides, step = np.array([box.north - box.south, box.east - box.west]), FINEST_STEP
+    while (counts := np.ceil(sides / step).astype(int) + 1).prod() > max(most, 4) and step < WIDEST_STEP:
+        step *= 1.05
+    latitudes, longitudes = (
+        np.linspace(box.south, box.north, counts[0]),
+        np.linspace(box.west, box.east, counts[1]),
+    )
+    return list(product(latitudes.tolist(), longitudes.tolist())), float((sides / (counts - 1)).max())
