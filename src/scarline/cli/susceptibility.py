@@ -114,6 +114,7 @@ def susceptibility(
             columns=pairs("--column", column),
             table_crs=table_crs,
             date_order=date_order,
+            scheduler=scheduler,
             runner=runner,
             progress=progress,
         )

@@ -94,8 +94,11 @@ def from_rasters(
     ]
     year, by_date = _split_by_date(found, ground, design.test_from, notify)
     sample, background, *halves = measure([*draws, *by_date], found.scars, encoding, region, rasters, runner)
-    count = found.burned_count + found.unburned_count
-    size = design.block_size or block_size(sample, count * region.cell_hectares * 10_000)
+    count, scar_sizes = found.burned_count + found.unburned_count, found.scars.cells
+    if fires.is_sampled:
+        sample = replace(sample, scar=_clusters(sample))
+        scar_sizes = np.bincount(sample.scar[sample.burned])
+    size = design.block_size or block_size(sample)
     if any(isinstance(record, Complete) for record in fires.records):
         _check_reach(fires.name, sample, background, notify)
     dated = (
@@ -108,9 +111,9 @@ def from_rasters(
         "burned_cells": found.burned_count,
         "unburned_cells": found.unburned_count,
         "burned_ha": round(found.burned_count * region.cell_hectares, 1),
-        "burned_share": found.burned_count / count,
+        "burned_share": None if fires.is_sampled else found.burned_count / count,
         "years": [min(years), max(years)] if years else None,
-        **_sample_facts(sample, found.scars.cells),
+        **_sample_facts(sample, scar_sizes),
     }
     return Evidence(
         in_blocks(sample, size),
@@ -149,11 +152,11 @@ def from_table(points: LabelledPoints, reading: Reading, design: Design, notify:
         np.where(burned, rows, -1),
         rows % 200,
     )
-    _, first = np.unique(np.nan_to_num(np.column_stack([values, xy, burned])), axis=0, return_index=True)
-    if len(rows) - len(first) > 0 and (
-        whole.is_placed
-        or len(np.unique(values[:, np.argmax([f.kind == "continuous" for f in encoding.factors])])) > 100
-    ):
+    # A row would be tested on after its copy was trained on. Whole numbers, though, repeat by chance.
+    _, first = np.unique(
+        np.nan_to_num(np.column_stack([values, xy, burned, points.years])), axis=0, return_index=True
+    )
+    if len(first) < len(rows) and (whole.is_placed or (np.nan_to_num(values) % 1 != 0).any()):
         notify(f"{len(rows) - len(first):,} rows repeat others exactly, and were counted once.")
         rows = np.sort(first)
         _require_enough(name, int(burned[rows].sum()), int((~burned[rows]).sum()), "different rows")
@@ -161,7 +164,7 @@ def from_table(points: LabelledPoints, reading: Reading, design: Design, notify:
     sample, size, later = _balanced(whole, rows), None, None
     if sample.is_placed:
         sample = replace(sample, scar=_clusters(sample))
-        size = design.block_size or block_size(sample, max(float(np.prod(np.ptp(sample.xy, axis=0))), 1.0))
+        size = design.block_size or block_size(sample)
         sample = in_blocks(sample, size)
     dated = points.years[points.years != UNDATED]
     if len(dated) == len(burned):
@@ -181,7 +184,7 @@ def from_table(points: LabelledPoints, reading: Reading, design: Design, notify:
         "fire_rows": int(burned.sum()),
         "no_fire_rows": int((~burned).sum()),
         "years": [int(dated.min()), int(dated.max())] if len(dated) else None,
-        **_sample_facts(sample, np.unique(sample.scar[sample.burned], return_counts=True)[1]),
+        **_sample_facts(sample, np.bincount(sample.scar[sample.burned])),
     }
     years = {name: design.choices.year(name) for name in encoding.names}
     return Evidence(sample, facts, left_out, size, later, None, points.class_names, years)
@@ -241,7 +244,10 @@ def _whole_ground(found: Survey) -> Cells:
 def _test_years(years: NDArray, asked: int | None) -> Sequence[int]:
     """The last 15% of the record, or more of it if that holds too few fires."""
     first, last = int(years.min()), int(years.max())
-    return [asked] if asked else range(last + 1 - math.ceil(LATER_SHARE * (last - first + 1)), first, -1)
+    if asked:
+        return [asked]
+    # At least two years are trained on, or one season that runs past New Year would be cut in two.
+    return range(last + 1 - math.ceil(LATER_SHARE * (last - first + 1)), first + 1, -1)
 
 
 def _split_by_date(

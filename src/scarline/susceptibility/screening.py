@@ -48,9 +48,8 @@ def screen(
 def find_leak(factor: Factor, values: NDArray, burned: NDArray) -> str | None:
     """The signs that a column was made from the fire record, as no real cause of fire is so sharp."""
     missing = np.isnan(values)
-    if abs(missing[burned].mean() - missing[~burned].mean()) > (
-        0.9 if factor.kind == "bearings" else 0.7
-    ) or (missing[~burned].mean() > 0.995 and missing[burned].mean() < 0.9):
+    in_fire, elsewhere = missing[burned].mean(), missing[~burned].mean()
+    if abs(in_fire - elsewhere) > 0.9 or (elsewhere > 0.995 and in_fire < 0.9):
         return "whether it is blank tells fire from no fire"
     values, burned = values[~missing], burned[~missing]
     if min(burned.sum(), (~burned).sum()) < 10 or is_unchanged_by_fire(factor.name):

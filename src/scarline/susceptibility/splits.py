@@ -14,24 +14,23 @@ MIN_FOLDS = 3
 MIN_TO_TRAIN = 5
 FEWEST_BLOCKS, MOST_BLOCKS = 25, 100
 WANTED_FIRE_BLOCKS = 10
+SILL = 0.95
+"""The share of its plateau at which a variogram has levelled off."""
 TEST_SHARE = 0.3
 
 
-def block_size(sample: Sample, area_m2: float) -> float:
-    """The distance at which the errors of a linear model stop being alike, within what the area allows."""
-    pairs = sample.pairs()
-    pairs = pairs.take(np.random.default_rng(0).permutation(len(pairs))[:2000])
-    columns = pairs.columns[:, : pairs.encoding.channels].astype(float)
-    columns = np.nan_to_num((columns - np.nanmean(columns, axis=0)) / (np.nanstd(columns, axis=0) + 1e-30))
-    errors = pairs.burned - pairs.burned.mean()
-    errors -= columns @ np.linalg.lstsq(columns, errors)[0]
-    smallest, largest = np.sqrt(area_m2 / MOST_BLOCKS), np.sqrt(area_m2 / FEWEST_BLOCKS)
-    distances, products = pdist(pairs.xy), np.outer(errors, errors)[np.triu_indices(len(errors), 1)]
+def block_size(sample: Sample) -> float:
+    """Twice the distance at which two places stop being alike in whether they burned, as the area allows."""
+    side = max(float(np.ptp(sample.xy, axis=0).max()) / 20, 1)
+    area = len(np.unique(sample.xy // side, axis=0)) * side**2
+    smallest, largest = np.sqrt(area / MOST_BLOCKS), np.sqrt(area / FEWEST_BLOCKS)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(sample.paired))[:2000]
+    distances, differ = pdist(sample.xy[rows]), pdist(sample.burned[rows, None], "cityblock")
     size = largest
-    for reach in np.linspace(smallest, largest, 6):
+    for reach in np.linspace(smallest, largest, 6) / 2:
         ring = np.abs(distances - reach) < 0.15 * reach
-        if ring.any() and products[ring].mean() < 0.05 * errors.var():
-            size = reach
+        if ring.any() and differ[ring].mean() > SILL * differ.mean():
+            size = 2 * reach
             break
     # Fires that crowd into a corner need smaller blocks, or some folds would hold none.
     wanted = min(WANTED_FIRE_BLOCKS, len(np.unique(sample.scar[sample.burned])) // 2 + 1)

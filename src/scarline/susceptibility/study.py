@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -89,13 +88,17 @@ def map_susceptibility(
         The first year to test on. By default, the last 15% of the record is tested on.
     tune
         Seconds to spend choosing factors and settings, inside each split.
-    scheduler, runner
-        The address of a Dask scheduler to run the tiles on; or an open `scarline.tasks` runner.
+    scheduler
+        The address of a Dask scheduler to run the tiles on.
+    runner
+        An open `scarline.tasks` runner for the mapping step, which can then resume after an interruption.
     """
     notices: list[str] = []
     notify: Notify = lambda notice: None if notice in notices else notices.append(notice)  # noqa: E731
     _check_numbers(max_vif, block_size, tune, seed)
-    choices = Choices(*map(_listed, (categorical, continuous, exclude, keep)), factor_years or {})
+    choices = Choices(
+        _listed(categorical), _listed(continuous), _listed(exclude), _listed(keep), factor_years or {}
+    )
     design, reading = Design(choices, seed, block_size, test_from), Reading(columns or {}, date_order)
     names, saved = _models(_listed(model))
     sources = _listed(fires)
@@ -110,7 +113,7 @@ def map_susceptibility(
     )
 
     if factors is None:
-        maps = []
+        maps: list[Map] = []
         for table in _tables(sources, reading, merge):
             evidence = from_table(labelled_points(table, reading, choices), reading, design, notify)
             maps += training.maps(evidence)
@@ -129,15 +132,16 @@ def map_susceptibility(
     simulated = any(each.simulated for each in records) or any(
         each.band.tags.get("data") == "simulated" for each in rasters
     )
-    with nullcontext(runner) if runner else open_runner(scheduler, progress) as runner:
+    with open_runner(scheduler, progress) as plain:
         found = [
-            from_rasters(each, rasters, region, design, runner, notify, saved and saved.encoding)
+            from_rasters(each, rasters, region, design, plain, notify, saved.encoding if saved else None)
             for each in records
         ]
+        where = rasters, region, runner or plain
         if saved:
-            maps = [_applied(saved, found[0] if found else None, rasters, region, runner)]
+            maps = [_applied(saved, found[0] if found else None, *where)]
         else:
-            maps = [each for evidence in found for each in training.maps(evidence, (rasters, region, runner))]
+            maps = [each for evidence in found for each in training.maps(evidence, where)]
     return Susceptibility(maps, notices, simulated or bool(saved and saved.card["simulated"]))
 
 

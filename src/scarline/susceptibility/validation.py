@@ -175,7 +175,7 @@ def _score_split(
             )
             row["gain_over_coordinates_95"] = scores.interval(ours - theirs)
         if classes := [each.classes for each in folds if each.classes is not None]:
-            share = evidence.facts["burned_share"] if split != "later_years" else 0
+            share = evidence.facts["burned_share"] if split != "later_years" else None
             row["classes"] = class_shares(burned, np.concatenate(classes), share)
     about: dict[str, Any] = {"presences": int(burned.sum()), "absences": int((~burned).sum())}
     if blocks is not None:
@@ -197,12 +197,15 @@ def _score_split(
     return {**about, "optimistic": split == "random", "scores": table}
 
 
-def class_shares(burned: NDArray, classes: NDArray, burned_share: float) -> list[dict[str, Any]]:
-    """How the held-out burned area, and all held-out ground, divide among the classes."""
+def class_shares(burned: NDArray, classes: NDArray, burned_share: float | None) -> list[dict[str, Any]]:
+    """How the held-out burned area, and all held-out ground, divide among the classes.
+
+    Without the share of the ground that burned, the unburned stands for it all.
+    """
     fire, none = (
         np.bincount(classes[rows], minlength=len(NAMES) + 1)[1:] / rows.sum() for rows in (burned, ~burned)
     )
-    ground = burned_share * fire + (1 - burned_share) * none
+    ground = none + (burned_share or 0) * (fire - none)
     return [
         {
             "name": name,

@@ -32,7 +32,7 @@ from scarline.susceptibility.inputs.factors import layer_band, rasters_in
 from scarline.susceptibility.inputs.names import years_in
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires, Points, Polygons, Raster, Record
 from scarline.susceptibility.inputs.tables import Reading, open_table, read_labels, read_years
-from scarline.tables import Table
+from scarline.tables import Table, key
 
 PIXEL_RADIUS_M = {"VIIRS": 187.5, "MODIS": 500.0, "OLI": 15.0}
 SATELLITE_COLUMNS = {"satellite", "frp", "brightness", "scan", "confidence"}
@@ -135,8 +135,8 @@ class FireReader:
         found = find_columns(table.rows, self._detection_columns())
         has_position = "latitude" in found or (shapes is not None and not shapely.area(shapes).any())
         timed = "time" in found or "timestamp" in found
-        flagged_rows = self.reading.label_column(table) is None
-        return has_position and timed and bool(SATELLITE_COLUMNS & set(found)) and flagged_rows
+        sensed = bool(SATELLITE_COLUMNS & set(found)) or key(found.get("date")) == "acqdate"
+        return has_position and timed and sensed and self.reading.label_column(table) is None
 
     def _detection_columns(self) -> Mapping[str, str]:
         return {meaning: name for meaning, name in self.reading.columns.items() if meaning in COLUMNS}
@@ -184,7 +184,7 @@ class FireReader:
             years[labels == 0], placed = 0, placed & ~np.isnan(labels)
         shapes, years, polygonal = shapes[placed], years[placed], polygonal[placed]
         if not len(shapes):
-            return []
+            return [Complete()]
         broken = ~shapely.is_valid(shapes)
         shapes[broken] = shapely.make_valid(shapes[broken])
         # Every fire marks a cell, even one too small to hold a cell's centre.

@@ -51,6 +51,11 @@ class Fires:
         return burned
 
     @property
+    def is_sampled(self) -> bool:
+        """Whether only some labelled points are known."""
+        return all(isinstance(each, Points) for each in self.records)
+
+    @property
     def gap_m(self) -> float:
         """How far apart two burned cells of one fire may lie."""
         return max(

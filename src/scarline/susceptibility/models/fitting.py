@@ -109,6 +109,7 @@ def _ensemble(recipe: Recipe, sample: Sample, columns: NDArray) -> Fitted:
     forests = [
         ExtraTreesClassifier(
             EXTRA_TREES,
+            max_features=0.3,
             max_depth=settings["max_depth"],
             min_samples_leaf=settings["min_samples_leaf"],
             random_state=recipe.seed + index,

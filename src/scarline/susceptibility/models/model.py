@@ -14,7 +14,7 @@ from scarline.susceptibility.models.trees import Trees
 
 Part = Trees | Kernel | Linear | Recurrent
 """Each predicts a row for each of its members."""
-BATCH = 2048
+BATCH = 1024
 COMBINATION = "their combination"
 
 

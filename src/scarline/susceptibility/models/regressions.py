@@ -39,9 +39,9 @@ class Kernel:
 
     def likeness(self, places: NDArray) -> NDArray:
         """exp(-distance²) from each centre (rows) to each place (columns)."""
-        exponent = (2 * self.centres) @ places.T
-        exponent -= np.einsum("ij,ij->i", places, places)
-        exponent -= np.einsum("ij,ij->i", self.centres, self.centres)[:, None]
+        lengths = [np.einsum("ij,ij->i", each, each) for each in (self.centres, places)]
+        centres = np.column_stack([2 * self.centres, -lengths[0], -np.ones_like(lengths[0])])
+        exponent = centres @ np.column_stack([places, np.ones_like(lengths[1]), lengths[1]]).T
         return np.exp(exponent, out=exponent)
 
     def predict(self, columns: NDArray) -> NDArray:

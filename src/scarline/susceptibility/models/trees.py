@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-CHUNK = 64
+CHUNK = 128
+TOP_LEVELS = 5
 MAX_DEPTH = 64
 
 
@@ -26,7 +27,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True)
 class Trees:
-    """A node's children lie side by side. A leaf leads back to itself, so a walk needs no branches."""
+    """Nodes lie level by level, siblings together. A leaf leads to itself, so a walk needs no branches."""
 
     column: NDArray
     threshold: NDArray
@@ -43,8 +44,10 @@ class Trees:
         nodes, roots, total = [], [], 0
         for trees in members:
             for tree in trees:
-                forks = np.flatnonzero(tree.left >= 0)
-                order = np.r_[0, np.column_stack([tree.left[forks], tree.right[forks]]).ravel()]
+                levels = [np.zeros(1, int)]
+                while len(forks := levels[-1][tree.left[levels[-1]] >= 0]):
+                    levels.append(np.column_stack([tree.left[forks], tree.right[forks]]).ravel())
+                order = np.concatenate(levels)
                 place = np.argsort(order) + total
                 leaf = tree.left[order] < 0
                 exact = np.where(leaf, np.inf, tree.threshold[order])
@@ -144,15 +147,26 @@ def _walk(
     sums: NDArray,
 ) -> None:
     """Many rows go down a tree a level at a time, so that the processor need not wait for any one."""
-    at = np.empty(CHUNK, np.uint32)
+    at, chunk = np.empty(CHUNK, np.uint32), np.zeros((columns.shape[1], CHUNK), np.float32)
     for start in range(0, len(columns), CHUNK):
-        rows = columns[start : start + CHUNK]
+        count = min(CHUNK, len(columns) - start)
+        for row in range(count):
+            for index in range(columns.shape[1]):
+                chunk[index, row] = columns[start + row, index]
         for tree in range(len(roots)):
             at[:] = roots[tree]
-            for _ in range(depths[tree]):
-                for row in range(len(rows)):
+            # Near the root it is quicker to show every node to every row, which vectorises.
+            for top in range(roots[tree], min(roots[tree] + 2**TOP_LEVELS - 1, len(child))):
+                node, left, right = np.uint32(top), child[top], np.uint32(child[top] + 1)
+                limit, asked = threshold[top], column[top]
+                if limit != np.inf:
+                    for row in range(CHUNK):
+                        onward = right if chunk[asked, row] > limit else left
+                        at[row] = onward if at[row] == node else at[row]
+            for _ in range(TOP_LEVELS, depths[tree]):
+                for row in range(CHUNK):
                     node = at[row]
-                    at[row] = child[node] + np.uint32(rows[row, column[node]] > threshold[node])
-            target = sums[member[tree], start : start + CHUNK]
-            for row in range(len(rows)):
+                    at[row] = child[node] + np.uint32(chunk[column[node], row] > threshold[node])
+            target = sums[member[tree], start : start + count]
+            for row in range(count):
                 target[row] += value[at[row]]
