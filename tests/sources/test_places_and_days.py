@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scarline import InputError
-from scarline.sources.boxes import Box
+from scarline.boxes import Box
 from scarline.sources.wanted import in_words, read_period
 
 hundredths = lambda low, high: st.integers(low * 100, high * 100).map(lambda value: value / 100)  # noqa: E731

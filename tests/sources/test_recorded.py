@@ -8,9 +8,9 @@ import pytest
 from sources.servers import Answer
 
 import scarline
+from scarline.boxes import Box
 from scarline.progress import silent
 from scarline.sources import firms, iem, open_meteo, overpass, scenes
-from scarline.sources.boxes import Box
 from scarline.sources.service import ServiceError
 from scarline.sources.stac import EARTH_SEARCH, PLANETARY_COMPUTER
 from scarline.sources.wanted import read_period

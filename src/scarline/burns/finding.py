@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from shapely.geometry import shape
 
+from scarline.boxes import Box
 from scarline.burns.names import MODIS_HALF_WINDOW
 from scarline.burns.quality import ABSENT, CLEAR, CLOUD, states_of
 from scarline.errors import InputError
@@ -20,7 +21,6 @@ from scarline.layers.notices import Notify
 from scarline.layers.resampling import Tile, resample
 from scarline.progress import Progress
 from scarline.sources import scenes
-from scarline.sources.boxes import Box
 from scarline.sources.credits import Credit
 from scarline.sources.scenes import MODIS, QUALITY, Listed, Product
 from scarline.sources.service import NothingFoundError

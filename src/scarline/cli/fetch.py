@@ -12,7 +12,7 @@ from scarline.errors import InputError
 from scarline.progress import Progress
 
 if TYPE_CHECKING:
-    from scarline.sources.boxes import Box
+    from scarline.boxes import Box
     from scarline.sources.fetched import Fetched
     from scarline.sources.wanted import Period
 

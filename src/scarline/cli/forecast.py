@@ -131,7 +131,7 @@ def show_outlook(outlook: "Outlook") -> None:
         if len(outlook.fires) > TABLE_ROWS:
             console.print(f" and {len(outlook.fires) - TABLE_ROWS:,} more fires")
     else:
-        console.print("No active fire.")
+        console.print(f"No active fire{' in the data, which is old or missing' * outlook.has_old_data}.")
     if outlook.assets is not None:
         for fire in [fire for fire in outlook.fires[:TABLE_ROWS] if fire.threats]:
             console.print(f"In the way of {fire.id}: {wording.facts(fire)['In the way']}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from odc.geo.geobox import GeoBox
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.factors.area import SomeArea, study_grid
 from scarline.factors.terrain import MAX_SURROUNDING_CELLS, SURROUNDINGS_M
@@ -15,7 +16,6 @@ from scarline.layers.notices import Notify
 from scarline.layers.paths import SomePath
 from scarline.progress import Progress
 from scarline.sources import for_factors, terrain
-from scarline.sources.boxes import Box
 from scarline.sources.fetched import Fetched
 from scarline.sources.land_cover import latest_map
 from scarline.sources.wanted import Period, SomePeriod, area_box, in_words, read_period, until_today

@@ -6,8 +6,8 @@ import netCDF4
 import pandas as pd
 import xarray as xr
 
+from scarline.boxes import Box
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import cached, life_of
 from scarline.sources.fetched import Fetched
 from scarline.sources.service import NothingFoundError, Reply, Service, ServiceError

@@ -18,9 +18,9 @@ from rasterio.io import MemoryFile
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
+from scarline.boxes import KM_PER_DEGREE, Box
 from scarline.errors import InputError
 from scarline.sources import service
-from scarline.sources.boxes import KM_PER_DEGREE, Box
 from scarline.sources.cache import cached
 from scarline.sources.service import ServiceError, with_retries
 from scarline.sources.stac import Catalog, Item

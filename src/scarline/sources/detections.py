@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.progress import Progress
 from scarline.sources import firms, firms_history
-from scarline.sources.boxes import Box
 from scarline.sources.fetched import Fetched
 from scarline.sources.firms import CREDIT, DAY, NOAA_20, NOAA_21, Availability, Satellite
 from scarline.sources.firms_history import Span
@@ -53,8 +53,8 @@ def recent(
             raise _no_detections(next(iter(failures.values())))
     notices += [f"The latest {each.name} detections are missing. {error}" for each, error in failures.items()]
     due = min(as_of, pd.Timestamp.now("UTC")) - STALLED_AFTER
-    notices += [_stall(each, time) for each, time in latest.items() if time is None or time < due]
-    notices += _gaps(spans, since, as_of)
+    stalls = [_stall(each, time) for each, time in latest.items() if time is None or time < due]
+    notices += stalls + _gaps(spans, since, as_of)
     is_past = pd.Timestamp.now("UTC") - as_of > DAY
     if is_past and not any(start <= as_of - DAY <= stop for each in spans.values() for start, stop in each):
         raise _needs_key(as_of)
@@ -63,6 +63,7 @@ def recent(
         [firms.as_file(table[table["time"].between(since, as_of)])],
         *CREDIT,
         notices,
+        stalls,
         feed_until=max((time for time in latest.values() if time is not None), default=None),
         record_from=min((max(each[0][0], since) for each in spans.values() if each), default=None),
     )

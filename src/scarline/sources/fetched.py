@@ -13,6 +13,8 @@ class Fetched:
     credit: str
     credit_url: str
     notices: list[str] = field(default_factory=list)
+    stalls: list[str] = field(default_factory=list)
+    """Those of the notices that say that a feed has stalled."""
     hindcast: bool = False
     """For weather: it is as it turned out, and no forecast."""
     feed_until: pd.Timestamp | None = None

@@ -12,10 +12,10 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.detections.names import satellite_name
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import HOUR_S, MINUTE_S, cached, for_this_run, place_of, store
 from scarline.sources.keys import FIRMS_KEY, read_key
 from scarline.sources.service import Reply, Service, ServiceError, check_last_row

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
-from scarline.sources.boxes import Box
 from scarline.sources.cache import cache_folder, unwritable
 from scarline.sources.firms import COLUMNS, DAY, Satellite, joined, within
 

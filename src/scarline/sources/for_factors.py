@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
+from scarline.boxes import Box
 from scarline.progress import Progress
 from scarline.sources import modis, weather
-from scarline.sources.boxes import Box
 from scarline.sources.fetched import Fetched
 from scarline.sources.land_cover import land_cover
 from scarline.sources.overpass import ROADS, SETTLEMENTS, nearest_features

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.progress import Progress, silent
 from scarline.sources import open_meteo, overpass
-from scarline.sources.boxes import Box
 from scarline.sources.cache import for_this_run
 from scarline.sources.detections import before
 from scarline.sources.fetched import Fetched

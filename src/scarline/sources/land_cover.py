@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import gather
 from scarline.sources.clips import Layer, clip
 from scarline.sources.fetched import Fetched

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import gather
 from scarline.sources.clips import Layer, clip
 from scarline.sources.credits import BURN_DATE_CREDIT

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from scarline.boxes import Box
 from scarline.detections.sphere import to_points
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import DAY_S, cached, for_this_run
 from scarline.sources.fetched import Fetched
 from scarline.sources.service import NothingFoundError, Reply, Service, ServiceError

@@ -12,8 +12,8 @@ import pandas as pd
 from pystac_client import ItemSearch
 from pystac_client.stac_api_io import StacApiIO
 
+from scarline.boxes import Box
 from scarline.errors import InputError
-from scarline.sources.boxes import Box
 from scarline.sources.cache import DAY_S, HOUR_S, cached
 from scarline.sources.service import Reply, Service, ServiceError
 from scarline.sources.wanted import Period

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 from rasterio.windows import Window
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.layers.bands import open_layer
 from scarline.layers.grid import LONLAT, near_longitude
 from scarline.layers.resampling import Tile, resample
 from scarline.progress import Progress
-from scarline.sources.boxes import Box
 from scarline.sources.cache import for_this_run, gather
 from scarline.sources.clips import Layer, clip
 from scarline.sources.fetched import Fetched

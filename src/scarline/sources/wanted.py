@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.layers.areas import SomeArea, as_box
 from scarline.layers.days import SomeDay, period
-from scarline.sources.boxes import Box
 
 Period = tuple[pd.Timestamp, pd.Timestamp]
 """The first and last UTC day, both included."""

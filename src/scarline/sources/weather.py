@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from scarline.boxes import KM_PER_DEGREE, Box
 from scarline.progress import Progress
 from scarline.sources import open_meteo
-from scarline.sources.boxes import KM_PER_DEGREE, Box
 from scarline.sources.cache import for_this_run
 from scarline.sources.fetched import Fetched
 from scarline.sources.open_meteo import ARCHIVE, FORECAST, Place

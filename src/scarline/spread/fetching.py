@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.spread.box import Box, box_around
+from scarline.sources.credits import Credit
 from scarline.spread.model import Model
 from scarline.spread.notices import Notice
-from scarline.spread.outlook import Credit
 from scarline.spread.situation import ActiveFire, Situation
 from scarline.spread.surroundings import Layers, coming_wind
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from scarline.sources.for_forecast import Fetched
 
 FETCHABLE = ("weather", "dem", "assets")
-TERRAIN_MARGIN_M, ASSETS_MARGIN_M = 20_000, 15_000
+TERRAIN_MARGIN_KM, ASSETS_MARGIN_KM = 20, 15
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Fetcher:
     notices: list[Notice] = field(default_factory=list)
     credits: list[Credit] = field(default_factory=list)
     layers_fetched: list[str] = field(default_factory=list)
-    feed_until: pd.Timestamp | None = None
+    has_feed: bool = False
     record_from: pd.Timestamp | None = None
 
     def __post_init__(self) -> None:
@@ -41,7 +41,7 @@ class Fetcher:
         from scarline.sources import for_forecast
 
         fetched = for_forecast.detections(box, as_of, self.progress)
-        self.feed_until, self.record_from = fetched.feed_until, fetched.record_from
+        self.has_feed, self.record_from = fetched.feed_until is not None, fetched.record_from
         return self._keep(fetched)
 
     def layers(
@@ -62,7 +62,7 @@ class Fetcher:
                     fuller = replace(layers, weather=fetched.paths)
                     coming_wind(fuller, situation, fires)
                 else:
-                    fetched = for_forecast.terrain(_boxes(situation, fires, TERRAIN_MARGIN_M), self.progress)
+                    fetched = for_forecast.terrain(_boxes(situation, fires, TERRAIN_MARGIN_KM), self.progress)
                     fuller = replace(layers, dem=fetched.paths[0])
                     _ = fuller.dem_extent
             except InputError as error:
@@ -88,7 +88,7 @@ class Fetcher:
             return []
         from scarline.sources import for_forecast
 
-        boxes = _boxes(situation, _largest_first(fires), ASSETS_MARGIN_M)
+        boxes = _boxes(situation, _largest_first(fires), ASSETS_MARGIN_KM)
         try:
             return self._keep(for_forecast.assets(boxes, self.progress))
         except InputError as error:
@@ -97,8 +97,11 @@ class Fetcher:
             return []
 
     def _keep(self, fetched: "Fetched") -> list[Path]:
-        self.notices += [Notice("source", message) for message in fetched.notices]
-        self.credits.append(Credit(fetched.credit, fetched.credit_url))
+        self.notices += [
+            Notice("old_data" if message in fetched.stalls else "source", message)
+            for message in fetched.notices
+        ]
+        self.credits.append(fetched.credited)
         return fetched.paths
 
 
@@ -106,7 +109,6 @@ def _largest_first(fires: Sequence[ActiveFire]) -> list[ActiveFire]:
     return sorted(fires, key=lambda fire: -len(fire.front))
 
 
-def _boxes(
-    situation: Situation, fires: Sequence[ActiveFire], margin_m: float
-) -> list[tuple[float, float, float, float]]:
-    return [box_around(situation.latitude[f.front], situation.longitude[f.front], margin_m) for f in fires]
+def _boxes(situation: Situation, fires: Sequence[ActiveFire], margin_km: float) -> list[Box]:
+    fronts = (Box.around(situation.latitude[fire.front], situation.longitude[fire.front]) for fire in fires)
+    return [front.padded(margin_km) for front in fronts]

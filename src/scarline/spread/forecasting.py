@@ -6,12 +6,13 @@ from datetime import datetime
 
 import pandas as pd
 
+from scarline.boxes import WORLD, Box
 from scarline.detections.history import DAY, HISTORY_DAYS, history_at
 from scarline.detections.overpasses import reporting_satellites
 from scarline.detections.reading import Ledger, Sources, read_rows
 from scarline.errors import InputError
 from scarline.progress import Progress, silent
-from scarline.spread.box import WORLD, read_box
+from scarline.sources.credits import distinct, saved_credits
 from scarline.spread.briefing.composing import Briefing, as_list
 from scarline.spread.briefing.gazetteer import CREDIT
 from scarline.spread.fetching import Fetcher
@@ -19,7 +20,7 @@ from scarline.spread.fire_map import FireMap
 from scarline.spread.mapping import Mapper
 from scarline.spread.model import Model, load_model
 from scarline.spread.notices import layer_notices, notices_for
-from scarline.spread.outlook import Credit, Outlook
+from scarline.spread.outlook import Outlook
 from scarline.spread.situation import ActiveFire, Situation
 from scarline.spread.surroundings import Layers, SomePath
 from scarline.tables import DateOrder, read_time
@@ -80,7 +81,7 @@ def forecast(
         As for `scarline.read_detections`.
     """
     issue_time = None if as_of is None else read_time(as_of, "The issue time")
-    box = WORLD if bbox is None else read_box(bbox)
+    box = WORLD if bbox is None else Box.of(bbox)
     if detections is None and bbox is None:
         raise InputError("Give a file of detections, or --bbox W,S,E,N to fetch them.")
     if unburnable is not None and not land_cover:
@@ -91,7 +92,7 @@ def forecast(
     layers = Layers(weather, dem, land_cover if reads_cover else None, ndvi, units or {}, date_order)
     network.check_layers(layers)
 
-    sources = fetcher.detections(box, issue_time) if detections is None else detections
+    sources = fetcher.detections(box, issue_time) if detections is None else as_list(detections)
     progress("Reading detections", 0, 1)
     ledger = read_rows(sources, columns, date_order)
     if detections is None:
@@ -112,6 +113,8 @@ def forecast(
     fires, rated, review = briefing.compose(situation, wanted, maps, box, network.card, progress)
 
     outside = len(situation.fires) - len(wanted)
+    given = (sources, weather, dem, land_cover, ndvi, assets)
+    files = [each for option in given for each in as_list(option) if not isinstance(each, pd.DataFrame)]
     shown = [fire.map for fire in fires]
     return Outlook(
         as_of=issue_time,
@@ -119,7 +122,7 @@ def forecast(
         satellites=reporting_satellites(situation.reports, issue_time),
         detections=ledger.counts(),
         notices=[
-            *notices_for(situation, ledger.skipped_files, outside, fetcher.feed_until),
+            *notices_for(situation, ledger.skipped_files, outside, fetcher.has_feed),
             *fetcher.notices,
             *layer_notices(
                 replace(layers, land_cover=land_cover), network, shown, issue_time, fetcher.layers_fetched
@@ -128,7 +131,7 @@ def forecast(
         ],
         assets=rated,
         previous=review,
-        credits=[*fetcher.credits, Credit(*CREDIT)],
+        credits=distinct([*fetcher.credits, *saved_credits(files), CREDIT]),
         model=network.card,
         situation=situation,
     )

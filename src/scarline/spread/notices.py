@@ -32,14 +32,14 @@ class Notice:
 
 
 def notices_for(
-    situation: Situation, skipped_files: list[str], outside_box: int, feed_until: pd.Timestamp | None
+    situation: Situation, skipped_files: list[str], outside_box: int, has_feed: bool
 ) -> list[Notice]:
-    """`feed_until` is the time of a fetched feed's latest row, anywhere."""
+    """With a world-wide feed, whose stalls are reported apart, a quiet box is known to be quiet."""
     found = {
         "expired": _expired(situation.history.as_of),
         "future": _future(situation.history.as_of),
         "outside_box": outside_box and f"Active fires outside the box, and not forecast: {outside_box:,}.",
-        "old_data": _old_data(situation) if feed_until is None else _stalled_feed(situation, feed_until),
+        "old_data": (situation.fires or not has_feed) and _old_data(situation),
         "gap": missed_passes(situation),
         "missing_days": _missing_days(situation),
         "silent_satellite": _silent_satellites(situation),
@@ -80,17 +80,6 @@ def _future(as_of: pd.Timestamp) -> str | None:
     if as_of < pd.Timestamp.now("UTC") + DAY:
         return None
     return "By the clock, the issue time is in the future. Check it, and the input for a mistyped date."
-
-
-def _stalled_feed(situation: Situation, feed_until: pd.Timestamp) -> str | None:
-    as_of = situation.history.as_of
-    if as_of - feed_until <= STALE_H * HOUR:
-        return _old_data(situation) if situation.fires else None  # with a live feed, a quiet box is quiet
-    return (
-        f"This is old data: the feed has stalled, and ends at {feed_until:%Y-%m-%d %H:%M} UTC, "
-        f"{(as_of - feed_until) / HOUR:.0f} hours before the issue time. "
-        "Fires may be missing or larger than shown."
-    )
 
 
 def _old_data(situation: Situation) -> str | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from scarline.detections.overpasses import HOUR
 from scarline.progress import Progress, silent
+from scarline.sources.credits import Credit
 from scarline.spread.briefing.threats import low_is_not_safe, track_record
 from scarline.spread.fire import Fire, iso
 from scarline.spread.notices import Notice
@@ -20,12 +21,6 @@ SUMMARY_VERSION = 1
 MEANING = "Chance that a satellite reports fire within 375 m in the 24 hours after the issue time"
 CAUTION = "This forecast is no basis for life-safety decisions. Follow your local authorities."
 ASSET_FIELDS = ["name", "kind", "probability", "distance_km", "fire_id", "latitude", "longitude"]
-
-
-@dataclass(frozen=True)
-class Credit:
-    text: str
-    url: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +45,10 @@ class Outlook:
         """The optional layers that shaped at least one fire's map."""
         return sorted({layer for fire in self.fires for layer in fire.map.layers})
 
+    @property
+    def has_old_data(self) -> bool:
+        return any(notice.kind == "old_data" for notice in self.notices)
+
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds."""
         assets = pd.DataFrame(self.assets, columns=ASSET_FIELDS).astype(object)
@@ -66,7 +65,7 @@ class Outlook:
             "history_days": round(self.situation.history.days, 1),
             "model": self.model["name"],
             "layers": self.layers,
-            "credits": [asdict(credit) for credit in self.credits],
+            "credits": self.credits,
             "notices": [asdict(notice) for notice in self.notices],
             "detections": self.detections,
             "fires": [fire.summary() for fire in self.fires],

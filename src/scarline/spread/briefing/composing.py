@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from scarline.boxes import Box
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
 from scarline.progress import Progress
-from scarline.spread.box import Box
 from scarline.spread.briefing.gazetteer import gazetteer
 from scarline.spread.briefing.heading import growth_24h, heading_of, next_overpasses
 from scarline.spread.briefing.lineage import Lineage, follow_fires, name_fires

@@ -12,7 +12,7 @@ from scarline.spread.briefing.compass import compass_point
 
 FILE = Path(__file__).with_name("gazetteer.npz")
 PER_DEGREE = 1000
-CREDIT = "Place names from GeoNames (CC BY 4.0)", "https://www.geonames.org"
+CREDIT = {"text": "Place names from GeoNames (CC BY 4.0)", "url": "https://www.geonames.org"}
 _EARTH = pyproj.Geod(ellps="WGS84")
 
 

@@ -10,6 +10,7 @@ from scarline.progress import Progress
 from scarline.report.folder import output_folder, write_json
 from scarline.report.rasters import write_raster
 from scarline.report.spreadsheets import write_csv
+from scarline.sources.credits import in_one_line
 from scarline.spread.fire import Fire
 from scarline.spread.outlook import ASSET_FIELDS, Outlook
 from scarline.spread.outputs.page import write_page
@@ -25,7 +26,7 @@ def save_outlook(outlook: Outlook, folder: str | os.PathLike[str], progress: Pro
     about = {name: summary[name] for name in ("as_of", "valid_until", "meaning", "caution")}
     about |= {"satellites": ", ".join(outlook.satellites), "format_version": str(summary["format_version"])}
     about |= {"layers": ", ".join(summary["layers"]) or "none"}
-    about |= {"credits": "; ".join(credit.text for credit in outlook.credits)}
+    about |= {"credits": in_one_line(outlook.credits)}
     about |= {"data": "simulated"} if outlook.simulated else {}
     style = qgis_style("raster")
     with output_folder(folder, "forecast") as fresh:

@@ -1,11 +1,12 @@
-"""Boxes in degrees, as the services take them."""
+"""Boxes in degrees, which may cross the antimeridian."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import product
 from typing import Any, NamedTuple
 
 from scarline.errors import InputError
+from scarline.longitudes import near_longitude
 
 KM_PER_DEGREE = 111.2
 
@@ -19,14 +20,25 @@ class Box(NamedTuple):
     north: float
 
     @staticmethod
-    def of(sides: Sequence[float]) -> "Box":
-        west, south, east, north = map(float, sides)
+    def of(given: str | Iterable[float]) -> "Box":
+        """From four numbers, or from their text with commas between them."""
+        parts = given.split(",") if isinstance(given, str) else list(given)
+        try:
+            west, south, east, north = map(float, parts)
+        except (TypeError, ValueError):
+            west = south = east = north = math.nan
         if not (abs(west) <= 360 >= abs(east) and west != east and -90 <= south < north <= 90):
             raise InputError(
-                f"{west:g},{south:g},{east:g},{north:g} is not a box. "
+                f"{','.join(map(str, parts))} is not a box. "
                 "Give west, south, east and north in degrees, such as 1.2,41.8,1.8,42.3."
             )
         return _normal(west, south, east if east > west else west + ((east - west) % 360 or 360), north)
+
+    @staticmethod
+    def around(latitude: Any, longitude: Any) -> "Box":
+        """The bounds of positions that lie close together."""
+        longitude = near_longitude(longitude, longitude[0])
+        return _normal(*map(float, (longitude.min(), latitude.min(), longitude.max(), latitude.max())))
 
     def __str__(self) -> str:
         return ",".join(f"{side:.6f}".rstrip("0").rstrip(".") for side in self)
@@ -66,6 +78,9 @@ class Box(NamedTuple):
     def holds(self, latitude: Any, longitude: Any) -> Any:
         across = (longitude - self.west) % 360 <= self.east - self.west
         return across & (latitude >= self.south) & (latitude <= self.north)
+
+
+WORLD = Box(-180, -90, 180, 90)
 
 
 def _normal(west: float, south: float, east: float, north: float) -> Box:
