@@ -1,13 +1,17 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from simulated import disc, points
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 from scarline import read_detections
+from scarline.detections import sphere
 from scarline.detections.fires import group_fires
 from scarline.detections.history import history_at
 from scarline.detections.overpasses import predict_looks
@@ -34,9 +38,16 @@ def test_a_fire_that_creeps_for_a_month_is_kept():
     assert history_at(read_rows(front), END).fixed.empty
 
 
-def test_a_new_fire_that_smoulders_in_one_spot_is_kept():
+@pytest.mark.parametrize("days", [6, 14, 24])
+def test_a_new_fire_that_smoulders_in_one_spot_is_kept(days):
     older = points(0, 0, END - 29 * DAY, latitude=41)
-    assert history_at(read_rows([older, flare(6)]), END).fixed.empty
+    assert history_at(read_rows([older, flare(days)]), END).fixed.empty
+
+
+def test_a_lone_fire_that_ran_and_then_smouldered_for_weeks_is_kept():
+    run = disc(600, END - 24 * DAY, frp=40.0)
+    assert history_at(read_rows([run, flare(24)]), END).fixed.empty
+    assert len(history_at(read_rows(flare(24)), END).fixed) == 24
 
 
 def test_a_fire_that_runs_from_a_factory_is_kept():
@@ -93,6 +104,16 @@ def test_fires_match_dbscan_anywhere_on_the_globe(seed, place):
     fires = group_fires(rows["latitude"].to_numpy(), rows["longitude"].to_numpy(), np.zeros(len(rows)))
     expected = DBSCAN(3 / 6371, min_samples=1, metric="haversine").fit_predict(np.radians(rows.iloc[:, :2]))
     assert adjusted_rand_score(expected, fires) == 1
+
+
+@given(st.integers(0, 999), st.sampled_from([0.01, 0.03, 0.3]))
+def test_working_in_slabs_loses_no_neighbour(seed, metres):
+    places = np.random.default_rng(seed).random((1200, 3)).round(2) * [1, 1, 0.02]
+    with mock.patch.object(sphere, "SLAB_POINTS", 100):
+        pairs, links = sphere.pairs_within(places, metres), sphere.links_within(places, metres)
+    expected = KDTree(places).query_pairs(metres, output_type="ndarray")
+    assert np.array_equal(np.unique(pairs @ [1200, 1]), np.unique(expected @ [1200, 1]))
+    assert np.array_equal(sphere.components(1200, links), sphere.components(1200, expected))
 
 
 def test_a_scar_joins_its_fronts_and_a_fire_long_unseen_is_out():

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from scarline import InputError, read_detections
-from scarline.detections import formats
 
 CSV = """latitude,longitude,bright_ti4,scan,track,acq_date,acq_time,satellite,confidence,frp
 38.12805,23.52583,309.72,0.49,0.4,2024-08-12,45,N20,n,1.16
@@ -165,7 +164,7 @@ def test_its_own_table_and_a_geodataframe_can_be_read_again(read):
 
 
 def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_BYTES", 10_000)
+    monkeypatch.setattr("scarline.limits.MAX_BYTES", 10_000)
     (tmp_path / "f.csv.gz").write_bytes(gzip.compress((CSV * 200).encode()))
     with pytest.raises(InputError, match="unpacked"):
         read_detections(tmp_path / "f.csv.gz")

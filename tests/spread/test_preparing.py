@@ -127,3 +127,39 @@ def test_data_from_a_later_release_is_refused(tmp_path):
     path.write_text(json.dumps(group))
     with pytest.raises(InputError, match="newer scarline"):
         Store(tmp_path / "out")
+
+
+@pytest.mark.parametrize("damage", ["missing", "empty", "altered"])
+def test_a_damaged_day_is_not_read_as_no_fire(tmp_path, damage):
+    (name,) = prepared(tmp_path, [small_fire(days=3)], cell_size=400).fires
+    chunk = tmp_path / "out/fires.zarr" / name / "fire/c/2/0/0"
+    content = bytearray(chunk.read_bytes())
+    content[len(content) // 2] ^= 1
+    chunk.unlink() if damage == "missing" else chunk.write_bytes(content * (damage == "altered"))
+    with pytest.raises(InputError, match="damaged"):
+        Store(tmp_path / "out").map(name, "fire", 2)
+
+
+def test_a_fire_that_runs_on_into_the_next_record_is_prepared_once(tmp_path):
+    rows = pd.concat([small_fire(days=8), small_fire(longitude=124, days=3)])
+    for name, part in rows.groupby(rows["acq_date"] > "2024-02-15"):
+        (tmp_path / str(name)).mkdir()
+        part.to_csv(tmp_path / str(name) / "fires.csv", index=False)
+    result = prepare([tmp_path / "False", tmp_path / "True"], tmp_path / "out", cell_size=500)
+    assert [name[-7:-4] for name in result.table().index] == ["122", "124"]
+    assert "Left out 1 " in result.summary["notices"][0]
+
+
+def test_odd_names_stay_text_and_apart(tmp_path):
+    rings = [shapely.Point(500_000, 4e6).buffer(metres) for metres in (1000, 2000)]
+    perimeters = gpd.GeoDataFrame({"date": ["2024-07-01", "2024-07-02"]}, geometry=rings, crs=32631)
+    files = [tmp_path / name for name in ("<script>$\\é$.gpkg", "=1+1.gpkg", "a.gpkg", "A.fgb", "a_2.gpkg")]
+    for path in files:
+        perimeters.to_file(path, layer="perimeters")
+    result = prepare(files, tmp_path / "my fires", perimeters=True, cell_size=500)
+    names = ["<script>$_é$", "=1+1", "a", "A_2", "a_2_2"]
+    assert list(gpd.read_file(result.folder / "progression.gpkg")["fire"].unique()) == names
+    assert all(Store(result.folder).map(name, "fire", 1).any() for name in names)
+    for html in ((result.folder / "index.html").read_text("utf-8"), result._repr_html_()):
+        assert "<script>" not in html
+        assert "&lt;script&gt;" in html

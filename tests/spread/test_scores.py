@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from simulated import small_fire
 from sklearn import metrics
 
+from scarline.spread.evaluation.running import evaluate
 from scarline.spread.evaluation.scores import Tally, gain
+from scarline.spread.model import SHIPPED
 
 
 @given(st.integers(0, 999))
@@ -54,3 +57,26 @@ def test_a_replay_scores_each_day_beside_the_baselines(tmp_path):
 def test_a_replay_of_training_fires_says_that_it_is_not_held_out(shared_data, tmp_path):
     result = run("evaluate", shared_data / "detections/creek_2020", "--end", "2020-09-09", "--out", tmp_path)
     assert "not held out" in result.stdout
+
+
+def test_days_scored_apart_add_up_to_the_same_tally():
+    random, whole, merged = np.random.default_rng(0), Tally(), Tally()
+    for day in range(9):
+        chance, part = random.random(500), Tally()
+        seen, new = random.random((2, 500)) < chance
+        for tally in (whole, part):
+            tally.add_cells((str(day % 4), day // 6), chance, seen, new)
+            tally.add_patch(chance, seen)
+        merged.merge(part.state())
+    assert merged.summary(0.3) == whole.summary(0.3)
+
+
+def test_an_evaluation_shows_its_scores_in_a_notebook(tmp_path):
+    small_fire(days=4).to_csv(tmp_path / "fire.csv", index=False)
+    shutil.copy(SHIPPED, tmp_path / "<script>.onnx")
+    evaluation = evaluate(tmp_path / "fire.csv", tmp_path / "out", model=tmp_path / "<script>.onnx")
+    score = evaluation.summary["scores"]["blur"]["test"]["pooled"]["ap"]["value"]
+    assert str(score) in evaluation._repr_html_()
+    for html in (evaluation._repr_html_(), (tmp_path / "out/index.html").read_text("utf-8")):
+        assert "<script>" not in html
+        assert "&lt;script&gt;" in html

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 
 import numpy as np
 import pandas as pd
@@ -220,3 +221,16 @@ def test_the_papers_steps_run_through_the_command(tmp_path):
     loaded, frames = load_model(model), np.random.default_rng(0).random((4, 1, 50, 50), np.float32).round()
     in_onnx = loaded.session.run(None, {"frames": frames[:, None]})[0][:, 0]
     assert_allclose(RunPredictor.of(loaded)(frames), in_onnx, atol=0.005)
+
+
+def test_an_interruption_leaves_no_process_training(tmp_path):
+    small_fire(days=6).to_csv(tmp_path / "fire.csv", index=False)
+
+    def interrupt(step, done, total):
+        if multiprocessing.active_children():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build_model([tmp_path / "fire.csv"], tmp_path / "m.onnx", Settings(members=3), interrupt)
+    assert not multiprocessing.active_children()
+    assert [path.name for path in tmp_path.iterdir()] == ["fire.csv"]

@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 from scarline.cli.console import console, progress_bar
-from scarline.cli.options import Columns, DateOrder, Protocol, Units, option, pairs, unit_pairs
+from scarline.cli.options import (
+    Columns,
+    DateOrder,
+    Protocol,
+    Source,
+    Units,
+    option,
+    pairs,
+    source,
+    unit_pairs,
+)
 from scarline.spread.training import require_pytorch
 
 DAILY, DETECTIONS = "With prepared data", "With detections"
@@ -38,7 +48,7 @@ def train(
         option("FOLDER", "Learn nothing from these fires, in any folder.", panel=DETECTIONS),
     ] = None,
     weather: Annotated[
-        list[Path] | None, option("FILE", "Wind to learn its effect from.", panel=DETECTIONS)
+        list[Source] | None, source("FILE", "Wind to learn its effect from.", panel=DETECTIONS)
     ] = None,
     validation: Annotated[
         float | None,

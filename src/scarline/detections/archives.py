@@ -60,7 +60,8 @@ class BurnedGround:
     """Where and when a record had wildfire."""
 
     def __init__(self, archive: Archive) -> None:
-        self.name, self.first, self.last = archive.name, *archive.rows["time"].iloc[[0, -1]]
+        self.name = archive.name
+        self.first, self.last = archive.rows["time"].iloc[0], archive.rows["time"].iloc[-1]
         self._events = sphere.tree(self._as_events(archive.rows[~archive.rows["fixed"]]))
 
     def _as_events(self, rows: pd.DataFrame) -> np.ndarray:

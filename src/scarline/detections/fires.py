@@ -26,8 +26,8 @@ def group_fires(latitude: np.ndarray, longitude: np.ndarray, age_h: np.ndarray) 
     recent = age_h < LARGE_ACTIVE_H
     front = np.unique(spot[recent])
     links = [
-        sphere.pairs_within(centres, SCAR_LINK_M),
-        front[sphere.pairs_within(centres[front], FRONT_LINK_M)],
+        sphere.links_within(centres, SCAR_LINK_M),
+        front[sphere.links_within(centres[front], FRONT_LINK_M)],
     ]
     group = sphere.components(len(centres), np.concatenate(links))[spot]
     active = (np.bincount(group, age_h < ACTIVE_H) > 0) | (np.bincount(group, recent) >= LARGE_DETECTIONS)
@@ -38,5 +38,5 @@ def track_fires(latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray) ->
     """Number whole fires: detections within 5 km and six days, or 1.5 km and two months, are one."""
     event = pd.factorize(sphere.cells(latitude, longitude, 1_000) << 20 | (day - day.min()))[0]
     events = sphere.means(np.column_stack([sphere.to_points(latitude, longitude), day]), event)
-    links = [sphere.pairs_within(events * [1, 1, 1, metres / days], metres) for metres, days in TRACK_LINKS]
+    links = [sphere.links_within(events * [1, 1, 1, metres / days], metres) for metres, days in TRACK_LINKS]
     return sphere.components(len(events), np.concatenate(links))[event]

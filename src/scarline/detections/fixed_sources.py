@@ -25,7 +25,7 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
     points = sphere.to_points(latitude, longitude)
     spot = sphere.cells(latitude, longitude, SPOT_M)
     spot_centres = sphere.means(points, spot)
-    patch_of_spot = sphere.components(len(spot_centres), sphere.pairs_within(spot_centres, PATCH_LINK_M))
+    patch_of_spot = sphere.components(len(spot_centres), sphere.links_within(spot_centres, PATCH_LINK_M))
     patch = patch_of_spot[spot]
     patch_centres = sphere.means(points, patch)
 
@@ -46,7 +46,21 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
     # A fire can linger in one spot. It shows itself when it moves onto spots that were never hot.
     moved = np.bincount(patch, spots["min"].to_numpy()[spot] >= day.max() - 2)
     is_moving = (moved >= MOVING_DETECTIONS) & (moved >= np.bincount(patch, elapsed > elapsed.max() - 3) / 3)
-    stays_put = (drift_m < 250) & ~is_moving & (pd.Series(day).groupby(patch).nunique().to_numpy() >= 3)
+    first_row = np.unique(patch_day, return_index=True)[1]
+    lives = pd.Series(day[first_row]).groupby(patch[first_row]).agg(["size", "min", "max"])
+    days_seen, first_day, last_day = lives.to_numpy().T
+    stays_put = (drift_m < 250) & ~is_moving & (days_seen >= 3)
+
+    # A lone fire can smoulder for weeks. It shows itself by how it began: with a run over ground that then
+    # cooled, or too late for a source that is seen this often to have been missed until then.
+    power = np.nan_to_num(rows["frp"].to_numpy())
+    early_power = np.bincount(patch, power * (day < first_day[patch] + 3))
+    cooled = np.bincount(patch_of_spot, spots["max"].to_numpy() < first_day[patch_of_spot] + 4)
+    began_with_run = (
+        (cooled >= 3) & (early_power > np.bincount(patch, power) / 2) & (last_day - first_day >= 9)
+    )
+    seen_share = np.minimum(days_seen / (day.max() - first_day + 1), 0.8)
+    broke_out = (flagged == 0) & (began_with_run | ((1 - seen_share) ** first_day < 0.001))
 
     certain = (flagged > 0) | ((span_days >= 18) & (hot_days >= 10))
     recurs = ((span_days >= 18) & (hot_days >= 4)) | (stays_put & (span_days >= 10))
@@ -57,11 +71,10 @@ def fixed_sources(rows: pd.DataFrame) -> np.ndarray:
     to_burn = sphere.tree(spot_centres[large_burn]).query(
         patch_centres, distance_upper_bound=NEAR_BURN_IN_SHORT_RECORD_M
     )[0]
-    fixed = (
-        certain
-        | (recurs & (to_burn > NEAR_BURN_M))
-        | (always_there & (to_burn > NEAR_BURN_IN_SHORT_RECORD_M))
-    )[patch]
+    unexplained = (recurs & (to_burn > NEAR_BURN_M)) | (
+        always_there & (to_burn > NEAR_BURN_IN_SHORT_RECORD_M)
+    )
+    fixed = ((certain | unexplained) & ~broke_out)[patch]
 
     # A fire that starts beside a fixed source joins its patch, but soon leaves the spots that recur.
     core = fixed & ((each_row["span_days"] >= 3) | rows["flagged"].to_numpy())

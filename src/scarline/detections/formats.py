@@ -1,7 +1,8 @@
 """Open each kind of file that holds detections, and hand over its tables as written."""
 
-import gzip
+import errno
 import json
+import os
 import re
 import tempfile
 import zipfile
@@ -15,12 +16,11 @@ import pandas as pd
 
 from scarline.detections.names import find_columns
 from scarline.errors import InputError
+from scarline.limits import MAX_MEMBERS, blocks_of, check_bytes, check_json, check_packed
 from scarline.tables import NoHeaderError, Table, read_sheets, read_text_table
 from scarline.tables.files import TEXT, WORKBOOKS
 
-MAX_BYTES = 2 * 1024**3
 MAX_NESTING = 3
-MAX_MEMBERS = 10_000
 
 JSON = {".json", ".geojson"}
 VECTORS = {".shp", ".gpkg", ".kml", ".fgb"}
@@ -44,20 +44,19 @@ class Opener:
 
     def tables(self, path: Path, source: str, depth: int = 0) -> Iterator[Table]:
         suffix = path.suffix.lower()
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110  (which does not fail on an impossible name)
             raise InputError(f"{source} does not exist. Check the path.")
         if path.is_dir():
             yield from self._members(path, _files_under(path, source), source, depth)
             return
         if path.stat().st_size == 0:
             raise InputError(f"{source} is empty, which a failed download can cause. Download it again.")
-        _check_size(path.stat().st_size, source)
+        check_bytes(path.stat().st_size, source)
         try:
             if suffix in ARCHIVES:
                 yield from self._archive(path, source, depth + 1)
             elif suffix in WORKBOOKS:
-                if zipfile.is_zipfile(path):
-                    self._open_zip(path, source).close()
+                self._count(check_packed(path, source), source)
                 yield from read_sheets(path, self._is_header, source)
             elif suffix in JSON:
                 yield from self._json(path, source)
@@ -66,8 +65,12 @@ class Opener:
             else:
                 yield read_text_table(path, self._is_header, source)
         except NoHeaderError as error:
-            raise _explain(source, error.opening) from error
+            raise (_explain(source, error.opening) if error.is_text else NotDetectionsError(error)) from error
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                raise InputError(
+                    f"Cannot unpack {source}: {tempfile.gettempdir()} is full. Free it, or set TMPDIR."
+                ) from error
             raise InputError(f"Cannot read {source}: {error}. Download or save it again.") from error
 
     def _is_header(self, names: Sequence[str]) -> bool:
@@ -96,30 +99,24 @@ class Opener:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             if path.suffix.lower() == ".gz":
-                with gzip.open(path) as packed, (folder / path.stem).open("wb") as plain:
-                    while block := packed.read(1 << 22):
+                with (folder / path.stem).open("wb") as plain:
+                    for block in blocks_of(path, source):
                         self._count(len(block), source)
                         plain.write(block)
                 yield from self.tables(folder / path.stem, source, depth)
             else:
-                with self._open_zip(path, source) as archive:
+                self._count(check_packed(path, source), source)
+                with zipfile.ZipFile(path) as archive:
                     archive.extractall(folder)
                 files = sorted(member for member in folder.rglob("*") if member.is_file())
                 yield from self._members(folder, files, source, depth)
 
-    def _open_zip(self, path: Path, source: str) -> zipfile.ZipFile:
-        archive = zipfile.ZipFile(path)
-        members = archive.infolist()
-        if len(members) > MAX_MEMBERS or any(member.flag_bits & 1 for member in members):
-            raise InputError(f"{source} has a password or over {MAX_MEMBERS:,} files. Unpack it first.")
-        self._count(sum(member.file_size for member in members), source)
-        return archive
-
     def _count(self, size: int, source: str) -> None:
         self.unpacked_bytes += size
-        _check_size(self.unpacked_bytes, source)
+        check_bytes(self.unpacked_bytes, source)
 
     def _json(self, path: Path, source: str) -> Iterator[Table]:
+        check_json(path, source)
         raw = path.read_bytes()
         opening = raw[:200].decode(errors="replace").strip()
         try:
@@ -174,16 +171,7 @@ def _as_cell(value: object) -> object:
     return str(value) if isinstance(value, list | dict) else value
 
 
-def _check_size(size: int, source: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{source} is over {MAX_BYTES // 1024**3} GB unpacked. Split it by area or by date.")
-
-
 def _explain(source: str, opening: str) -> InputError:
-    if "\0" in opening or opening.count("\N{REPLACEMENT CHARACTER}") > 5:
-        return NotDetectionsError(
-            f"{source} is not UTF-8 text. Save it as CSV UTF-8, or correct its extension."
-        )
     if _SERVICE_ERROR.search(opening):
         return InputError(
             f"{source} holds an error message or a web page, not detections: {opening!r}. Download it again."

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -14,12 +13,13 @@ from scarline.detections.columns import standardise
 from scarline.detections.formats import Opener
 from scarline.detections.names import GEOSTATIONARY, OTHER_SENSOR
 from scarline.errors import InputError
+from scarline.limits import MAX_ROWS
+from scarline.locations import on_disk
 from scarline.tables import DateOrder, Table, key
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Sources: TypeAlias = Source | Iterable[Source]
 
-MAX_ROWS = 20_000_000
 DROP_REASONS = {
     "no_position_or_time": "without a position or a time",
     "after_issue_time": "after the issue time",
@@ -45,7 +45,7 @@ class Ledger:
     def drop(self, unwanted: np.ndarray | pd.Series, reason: str) -> None:
         if count := int(unwanted.sum()):
             self.dropped[reason] += count
-            self.rows = self.rows[~unwanted]
+            self.rows = self.rows[~np.asarray(unwanted)]
 
     def counts(self) -> dict:
         used = len(self.rows)
@@ -95,7 +95,9 @@ def read_rows(
     for source in given:
         opener = Opener(columns, skipped)
         tables = (
-            [_frame(source)] if isinstance(source, pd.DataFrame) else opener.tables(Path(source), str(source))
+            [_frame(source)]
+            if isinstance(source, pd.DataFrame)
+            else opener.tables(on_disk(source), str(source))
         )
         for table in tables:
             if (count := count + len(table.rows)) > MAX_ROWS:

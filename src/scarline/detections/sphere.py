@@ -1,5 +1,7 @@
 """Neighbourhoods on the globe, in Earth-centred metres, where the antimeridian and poles are not special."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -7,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 EARTH_RADIUS_M = 6_371_000.0
+SLAB_POINTS = 20_000
 
 
 def to_points(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
@@ -38,10 +41,39 @@ def tree(points: np.ndarray) -> KDTree:
 
 
 def pairs_within(points: np.ndarray, metres: float) -> np.ndarray:
-    return tree(points).query_pairs(metres, output_type="ndarray")
+    """The lower index of each pair comes first. A pair may be listed twice."""
+    found = [slab[_pairs(points[slab], metres)] for slab in _slabs(points, metres)]
+    return np.sort(np.concatenate(found), axis=1)
+
+
+def links_within(points: np.ndarray, metres: float) -> np.ndarray:
+    """Pairs that join the same groups as `pairs_within`, but are few however densely the points lie."""
+    links = []
+    for slab in _slabs(points, metres):
+        group = components(len(slab), _pairs(points[slab], metres))
+        links.append(np.column_stack([slab[np.unique(group, return_index=True)[1]][group], slab]))
+    return np.concatenate(links)
 
 
 def components(count: int, pairs: np.ndarray) -> np.ndarray:
     """Label `count` items so that those joined by a chain of pairs share a label."""
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def _pairs(points: np.ndarray, metres: float) -> np.ndarray:
+    return tree(points).query_pairs(metres, output_type="ndarray")
+
+
+def _slabs(points: np.ndarray, metres: float) -> Iterator[np.ndarray]:
+    """Indices of overlapping slices, one of which holds any close pair. Each fits the processor's cache."""
+    if len(points) <= SLAB_POINTS:
+        yield np.arange(len(points))
+        return
+    along = points[:, np.ptp(points[:: len(points) // 1000], axis=0).argmax()]
+    order = along.argsort()
+    along, start = along[order], 0
+    while start < len(order):
+        stop = max(min(start + SLAB_POINTS, len(order)), along.searchsorted(along[start] + 3 * metres))
+        yield order[start : along.searchsorted(along[stop - 1] + metres, "right")]
+        start = stop

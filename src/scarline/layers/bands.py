@@ -17,6 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from scarline.errors import InputError
+from scarline.layers.classic_netcdf import check_whole
 from scarline.layers.grid import LONLAT, extent, lattice
 from scarline.layers.paths import SomePath, files_in, is_zarr, label_of, split_source
 from scarline.layers.resampling import Tile
@@ -148,6 +149,8 @@ def _bands_of(file: Path | Url) -> list[Band]:
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
     ):
         with rasterio.open(f"/vsicurl/{file.address}" if isinstance(file, Url) else file) as raster:
+            if raster.driver == "netCDF" and isinstance(file, Path):
+                check_whole(file)
             if raster.count:
                 return _describe(file, raster)
             parts = raster.subdatasets

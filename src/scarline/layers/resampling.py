@@ -13,6 +13,7 @@ from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
 from rasterio.vrt import WarpedVRT
 
+from scarline.errors import InputError
 from scarline.layers.grid import blocks, crs_of, lattice
 from scarline.progress import Progress, silent
 
@@ -22,6 +23,7 @@ Kind = Literal["continuous", "heights", "classes", "bearings", "nearest"]
 COARSER = 1.9  # from this many source cells across a target cell, they are pooled instead of interpolated
 FROM_ANTIMERIDIAN = "+proj=longlat +datum=WGS84 +pm=180"
 WINDOW_CELLS = 8_000_000
+MAX_SOURCE_CELLS = 20 * 10**9
 MARGIN = 4  # source cells around a window, for the interpolation kernel
 POSITION_ERROR = 0.001  # in cells; GDAL's default of 0.125 shows as stripes in a slope map
 
@@ -56,6 +58,7 @@ def resample(
 
     values = np.full(grid.shape.yx, np.nan, np.float32)
     ratios = [_cells_across(mosaic[0].grid, grid) for mosaic in mosaics]
+    _check_effort(mosaics, ratios, grid)
     side = int(np.clip(math.sqrt(WINDOW_CELLS) / max(ratios, default=1), 1, 2048))
     parts = list(blocks(grid.shape.yx, side))
     for done, block in enumerate(parts):
@@ -71,6 +74,18 @@ def resample(
                 best, known = np.maximum(best, share), known + share
         values[block][known < 0.5] = np.nan
     return values
+
+
+def _check_effort(mosaics: Sequence[Sequence[Tile]], ratios: Sequence[float], grid: GeoBox) -> None:
+    cells = sum(
+        min(ratio**2 * math.prod(grid.shape.yx), sum(math.prod(tile.grid.shape.yx) for tile in mosaic))
+        for mosaic, ratio in zip(mosaics, ratios, strict=True)
+    )
+    if cells > MAX_SOURCE_CELLS:
+        raise InputError(
+            f"A raster has about {cells / 1e9:,.0f} billion cells over the area, and the limit is "
+            f"{MAX_SOURCE_CELLS // 10**9} billion. Make a coarser copy, as with `gdalwarp -tr`."
+        )
 
 
 def overlapping(tiles: Sequence[Tile], grid: GeoBox) -> list[Tile]:

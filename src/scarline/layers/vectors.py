@@ -20,11 +20,13 @@ from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, project
 from scarline.layers.paths import SomePath, split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
+from scarline.limits import check_packed
 from scarline.longitudes import near_longitude
 from scarline.tables import NoHeaderError, Table
 
 LONGEST_EDGE_DEGREES = 0.01  # longer edges would take a short cut when projected
 LONGEST_EDGE_M = 1000
+PACKED = {".gz", ".zip", ".kmz"}
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None 
     file, layer = split_part(path)
     if is_table(file):
         return Vectors(file, LONLAT, points=_table_points(file, table_crs))
+    if file.suffix.lower() in PACKED:
+        check_packed(file, file)
     with _opening(file) as source:
         names = [name for name, geometry in pyogrio.list_layers(source) if geometry]
         if not names:

@@ -84,7 +84,9 @@ def _grid(store: Path | Url, array: xr.DataArray) -> GeoBox:
     if not all(np.allclose(gaps, gaps.mean(), rtol=0.02) for gaps in (np.diff(array[x]), np.diff(array[y]))):
         raise InputError(f"{store} has unevenly spaced cells. Regrid it, as with CDO.")
     crs = CRS(array.rio.crs.to_wkt()) if array.rio.crs else LONLAT
-    return GeoBox(array.shape, array.rio.set_spatial_dims(x, y).rio.transform(recalc=True), crs)
+    return GeoBox(
+        (array.sizes[y], array.sizes[x]), array.rio.set_spatial_dims(x, y).rio.transform(recalc=True), crs
+    )
 
 
 def _read(store: Path | Url, array: xr.DataArray, rows: slice, columns: slice) -> NDArray:

@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from scarline.errors import InputError
+from scarline.limits import check_packed, check_text
 from scarline.tables.table import Table
 
 TEXT = {".csv", ".txt", ".tsv"}
@@ -29,7 +30,14 @@ class NoHeaderError(InputError):
 
     def __init__(self, source: str, first_lines: Sequence[str]) -> None:
         self.opening = next((line.strip()[:200] for line in first_lines if line.strip()), "")
-        super().__init__(f"{source} has no header row that scarline knows. It begins {self.opening!r}.")
+        self.is_text = (
+            "\0" not in "".join(first_lines) and self.opening.count("\N{REPLACEMENT CHARACTER}") <= 5
+        )
+        super().__init__(
+            f"{source} has no header row that scarline knows. It begins {self.opening!r}."
+            if self.is_text
+            else f"{source} is not UTF-8 text. Save it as CSV UTF-8, or correct its extension."
+        )
 
 
 def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) -> Table:
@@ -42,11 +50,12 @@ def read_text_table(path: Path, is_header: IsHeader, source: str | None = None) 
             lines: list[str] = []
             for line in islice(iter(lambda: file.readline(LONGEST_HEADER), ""), HEADER_WITHIN_LINES):
                 lines.append(line)
-                if header := _split_header(line, is_header):
+                if "\0" not in line and (header := _split_header(line, is_header)):
                     break
             else:
                 raise NoHeaderError(source, lines)
             separator, names = header
+            check_text(path, source, len(names))
             mark = re.escape(separator)
             decimal_commas = separator != "," and bool(
                 re.search(rf'(^|{mark}) ?"?-?\d+,\d+"?({mark}|$)', file.read(LONGEST_HEADER), re.MULTILINE)
@@ -83,6 +92,7 @@ def read_sheets(path: Path, is_header: IsHeader, source: str | None = None) -> l
     from python_calamine import CalamineError
 
     source = source or str(path)
+    check_packed(path, source)
     try:
         sheets = pd.read_excel(path, sheet_name=None, header=None, engine="calamine")
     except (CalamineError, OSError) as error:

@@ -1,6 +1,7 @@
 """Feed tasks to this machine's threads or to a cluster, a few at a time."""
 
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
@@ -117,8 +118,18 @@ def open_runner(
     with ExitStack() as stack:
         kept = None if keep_in is None else stack.enter_context(Kept(Path(keep_in)))
         workers = _Threads(threads or thread_count()) if scheduler is None else _cluster(scheduler)
+        stack.enter_context(_steady_warnings())
         stack.callback(workers.close)
         yield Runner(workers, kept, progress)
+
+
+@contextmanager
+def _steady_warnings() -> Iterator[None]:
+    """Libraries swap the warning filters as they work, and threads can undo each other's."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Dataset has no geotransform")  # which rasterio means to hide
+        warnings.filterwarnings("error", "Length of header or names")  # or pandas would drop fields
+        yield
 
 
 def _cluster(address: str) -> Workers:

@@ -1,6 +1,5 @@
 """Open NetCDF files and Zarr stores, in ERA5's layouts or any like them, with one set of dimension names."""
 
-import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,9 +9,10 @@ import numpy as np
 import xarray as xr
 
 from scarline.errors import InputError
+from scarline.layers.classic_netcdf import NETCDF_LOCK, check_whole
 from scarline.layers.paths import is_zarr
 from scarline.layers.zarr_stores import open_zarr
-from scarline.limits import MAX_BYTES
+from scarline.limits import check_packed
 from scarline.locations import Url
 
 _SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
@@ -21,8 +21,6 @@ _AXES = {
     "y": ("latitude", "lat", "y"),
     "x": ("longitude", "lon", "x"),
 }
-# The NetCDF library may crash if two threads are in it, and xarray's own lock covers only the values.
-_ONE_THREAD = threading.RLock()
 
 
 def is_gridded(path: Path | Url) -> bool:
@@ -46,7 +44,7 @@ def open_gridded(path: Path | Url, opened: list[xr.Dataset]) -> list[xr.Dataset]
         )
     first = len(opened)
     try:
-        with _ONE_THREAD:
+        with NETCDF_LOCK:
             opened += _open_netcdf(path)
             return [_tidy(path, dataset) for dataset in opened[first:]]
     except InputError:
@@ -56,7 +54,7 @@ def open_gridded(path: Path | Url, opened: list[xr.Dataset]) -> list[xr.Dataset]
 
 
 def close_all(opened: Iterable[xr.Dataset]) -> None:
-    with _ONE_THREAD:
+    with NETCDF_LOCK:
         for dataset in opened:
             dataset.close()
 
@@ -67,16 +65,18 @@ def _open_netcdf(path: Path) -> Iterator[xr.Dataset]:
     with path.open("rb") as file:
         is_zip = file.read(2) == b"PK"
     if not is_zip:
-        yield xr.open_dataset(path, engine="netcdf4", decode_coords="all", cache=False, lock=_ONE_THREAD)
+        check_whole(path)
+        yield xr.open_dataset(path, engine="netcdf4", decode_coords="all", cache=False, lock=NETCDF_LOCK)
         return
+    check_packed(path, path)
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith((".nc", ".nc4"))]
-        if not members or sum(member.file_size for member in members) > MAX_BYTES:
-            raise InputError(f"{path} holds no NetCDF file, or over 2 GB of them. Unzip it first.")
+        if not members:
+            raise InputError(f"{path} holds no NetCDF file. Unzip it, and give the weather in it.")
         for member in members:
             unzipped = netCDF4.Dataset("zipped", memory=archive.read(member))
             yield xr.open_dataset(
-                xr.backends.NetCDF4DataStore(unzipped, lock=_ONE_THREAD), decode_coords="all"
+                xr.backends.NetCDF4DataStore(unzipped, lock=NETCDF_LOCK), decode_coords="all"
             )
 
 

@@ -1,5 +1,6 @@
 """Open-Meteo's exports, which give each point's position and clock apart from its weather."""
 
+import csv
 import io
 import json
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from scarline.errors import InputError
+from scarline.limits import check_bytes, check_json, check_packed
 from scarline.tables import Table, read_times
 from scarline.tables.files import WORKBOOKS
 
@@ -17,7 +19,12 @@ OFFSET = "utc_offset_seconds"
 def read_open_meteo(path: Path) -> Table | None:
     """Return the hourly weather as a station table, or None if this is no such export."""
     suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        check_packed(path, path)
+    elif suffix == ".json":
+        check_json(path, path)
     try:
+        check_bytes(path.stat().st_size, path)
         if suffix in WORKBOOKS:
             text = pd.read_excel(path, header=None, engine="calamine").to_csv(header=False, index=False)
         else:
@@ -30,7 +37,7 @@ def read_open_meteo(path: Path) -> Table | None:
         return None
     try:
         rows = _from_json(text) if suffix == ".json" else _from_blocks(text)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, csv.Error) as error:
         raise InputError(
             f"{path} is an Open-Meteo export without whole hourly weather. Export it again."
         ) from error

@@ -20,7 +20,7 @@ from scarline.report.rasters import write_raster
 from scarline.report.vectors import world_polygons, write_layer
 from scarline.spread.daily.progressions import Progression
 
-MOST_PICTURES = 30
+MOST_PICTURES = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +80,8 @@ def write_overview(folder: Path, summary: dict[str, Any], outlines: list[dict[st
     about = {"format_version": str(summary["format_version"]), "days": "local solar days"}
     polygons = shapely.from_wkb(table.pop("shape").to_numpy())
     write_layer(folder / "progression.gpkg", "daily", "MultiPolygon", polygons, table, about)
-    pictures = [_picture(folder, fire) for fire in summary["fires"][:MOST_PICTURES]]
+    largest = sorted(summary["fires"], key=lambda fire: -fire["burned_ha"])[:MOST_PICTURES]
+    pictures = {fire["name"]: _picture(folder, fire) for fire in largest}
     render(folder / "index.html", "prepared.html", summary=summary, pictures=pictures)
 
 

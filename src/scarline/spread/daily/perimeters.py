@@ -61,6 +61,7 @@ def from_perimeters(path: Path, cell_m: float, layers: Layers) -> Iterator[Fire]
 
     stem = path.name.split(".")[0] or "fire"
     name = path.resolve().parent.name if key(stem) in ("perimeter", "perimeters") else stem
+    name = name.replace("\\", "_")  # which Zarr reads as a folder
     days = pd.date_range(day.min(), day.max())
     longitudes, latitudes = project(shapely.get_coordinates(shapes).T, vectors.crs, LONLAT)
     longitudes = near_longitude(longitudes, near_longitude(longitudes[0], 0))

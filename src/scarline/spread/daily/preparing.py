@@ -49,6 +49,7 @@ def prepare(
     if perimeters and spread_rate:
         raise InputError("--spread-rate applies to detections, not to perimeters. Leave it out.")
     paths, out = as_paths(fires), Path(out)
+    cell_size, spread_rate = float(cell_size), spread_rate and float(spread_rate)
     layers = Layers(weather, dem, land_cover, ndvi, units or {}, date_order, nearest=protocol == "paper")
     written_before(out, "prepare")  # an unusable folder is refused before the slow work
     with open_runner(scheduler, progress, keep_in=out) as runner, output_folder(out, "prepare") as fresh:

@@ -9,14 +9,17 @@ import numpy as np
 import xarray as xr
 import zarr
 from cachetools import LRUCache
+from zarr.codecs import ZstdCodec
 
 from scarline.errors import InputError
 from scarline.layers import on_grid
+from scarline.report.folder import written_before
 from scarline.spread.daily.progressions import Progression
 
 NAME = "fires.zarr"
 FORMAT_VERSION = 1
 CACHE_BYTES = 1024**3
+CHECKED = ZstdCodec(checksum=True)
 
 
 def is_store(folder: Path) -> bool:
@@ -28,9 +31,9 @@ def write_fire(folder: Path, fire: Progression, channels: Iterable[tuple[str, np
 
     def write(name: str, values: np.ndarray) -> None:
         layer = on_grid(values, fire.grid, **({"day": fire.days} if values.ndim == 3 else {}))
-        chunks = {name: {"chunks": (1, *fire.grid.shape.yx)[-values.ndim :]}}
+        encoding = {name: {"chunks": (1, *fire.grid.shape.yx)[-values.ndim :], "compressors": [CHECKED]}}
         xr.Dataset({name: layer.drop_attrs(deep=False)}).to_zarr(
-            folder / NAME, group=fire.name, mode="a", encoding=chunks, consolidated=False
+            folder / NAME, group=fire.name, mode="a", encoding=encoding, consolidated=False
         )
 
     write("fire", fire.burning.astype(np.uint8))
@@ -55,8 +58,12 @@ class Store:
             self.channels: list[str] = self.about["channels"]
         except InputError:
             raise
-        except (OSError, KeyError, ValueError) as error:
+        except (OSError, KeyError, ValueError, TypeError) as error:
             raise self._damaged() from error
+        # Zarr reads a missing chunk as a day without fire, so an unfinished copy would pass.
+        written = (name for name in written_before(folder, "prepare") if name.startswith(f"{NAME}/"))
+        if not all((folder / name).is_file() for name in written):
+            raise self._damaged()
         self._root = root
         self._arrays: dict[tuple[str, str], Any] = {}
         self._maps: LRUCache = LRUCache(CACHE_BYTES, getsizeof=lambda values: values.nbytes)
@@ -72,7 +79,7 @@ class Store:
             index = max(day, 0) if array.ndim == 3 else ...
             if (values := self._maps.get((fire, channel, index))) is None:
                 values = self._maps[fire, channel, index] = array[index]
-        except (OSError, KeyError, ValueError, RuntimeError) as error:
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise self._damaged() from error
         return values
 

@@ -112,7 +112,7 @@ class Record:
 
     def forget_middling_days(self, threshold: float) -> None:
         """Keep only the maps that may be pictured at this threshold."""
-        ranked = sorted(self._maps, key=lambda day: -_iou(*day[2:], threshold))
+        ranked = sorted(self._maps, key=lambda day: -_iou(day[2], day[3], threshold))
         self._maps = ranked if len(ranked) <= 2 * PICTURES else ranked[:PICTURES] + ranked[-PICTURES:]
 
     def good_and_poor_days(self, threshold: float) -> list[dict[str, Any]]:

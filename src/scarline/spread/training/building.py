@@ -10,6 +10,7 @@ from typing import Any
 
 from scarline.detections.archives import Archive, read_archives
 from scarline.errors import InputError
+from scarline.locations import SomePath, as_paths
 from scarline.progress import Progress, silent
 from scarline.report.folder import output_file
 from scarline.spread.channels import CELL_M
@@ -40,7 +41,7 @@ class Settings:
     time_steps: int | None = None
     start: Path | None = None
     hold_out: Sequence[Path] = ()
-    weather: Sequence[Path] = ()
+    weather: Sequence[SomePath] = ()
     steps: int | None = None
     batch: int | None = None
     learning_rate: float | None = None
@@ -65,7 +66,7 @@ def build_model(
     data: Sequence[Path], out: Path, settings: Settings, progress: Progress = silent
 ) -> dict[str, Any]:
     """Train on prepared data or on folders of detections, write the model to `out`, and return its card."""
-    for path in [path for path in data if not path.exists()]:
+    for path in [path for path in as_paths(data) if not path.exists()]:
         raise InputError(f"{path} does not exist. Check the path.")
     start = load_model(settings.start) if settings.start else None
     if out.is_file():

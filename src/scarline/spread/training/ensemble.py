@@ -2,8 +2,11 @@
 
 import multiprocessing
 import os
-from collections.abc import MutableSequence, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +30,7 @@ from scarline.spread.training.patches import Sampler
 FEWEST_CASES = 50
 ISSUES_PER_ARCHIVE = 450
 VALIDATION_BATCHES = 30
+_done: Any = None
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,11 @@ class Task:
 
 def train_ensemble(tasks: Sequence[Task], progress: Progress) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """A network this small uses one core well and two badly, so each member gets a process."""
-    spawn = multiprocessing.get_context("spawn")
-    # The manager closes first, so after an interruption each worker stops at its next report.
-    with ProcessPoolExecutor(min(len(tasks), os.cpu_count() or 1), spawn) as pool, spawn.Manager() as manager:
-        done = manager.list([0] * len(tasks))
-        results = [pool.submit(_train_member, task, done) for task in tasks]
-        while wait(results, timeout=1).not_done:
+    with _processes(len(tasks)) as (pool, done):
+        results = [pool.submit(_train_member, task) for task in tasks]
+        while (state := wait(results, 1, FIRST_EXCEPTION)).not_done:
+            for result in state.done:
+                result.result()  # one member's failure stops the others
             step = "Training" if any(done) else "Replaying past forecasts"
             progress(step, sum(done), sum(task.recipe.steps for task in tasks))
         members, names, runs = zip(*(result.result() for result in results), strict=True)
@@ -61,7 +64,31 @@ def train_ensemble(tasks: Sequence[Task], progress: Progress) -> tuple[onnx.Mode
     return to_onnx(Ensemble(members), examples, (sides, None)), card
 
 
-def _train_member(task: Task, done: MutableSequence[int]) -> tuple[SpreadNet, list[str], dict[str, Any]]:
+@contextmanager
+def _processes(count: int) -> Iterator[tuple[ProcessPoolExecutor, Any]]:
+    """A pool that stops at once on an error or Ctrl-C, and the steps that each member has done."""
+    spawn, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
+    done = spawn.RawArray("i", count)
+    pool = ProcessPoolExecutor(min(count, os.cpu_count() or 1), spawn, _start_worker, (done,))
+    try:
+        yield pool, done
+    except BrokenProcessPool as error:
+        raise InputError(
+            "A training process was stopped, most likely for lack of memory. Give fewer --members or fires."
+        ) from error
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(done: Any) -> None:
+    global _done
+    _done = done
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process answers Ctrl-C for all
+
+
+def _train_member(task: Task) -> tuple[SpreadNet, list[str], dict[str, Any]]:
     task.checkpoint.load()  # a wrong one is refused before the slow replay
     random = np.random.default_rng([task.seed, task.index])
     torch.set_num_threads(1)
@@ -86,7 +113,7 @@ def _train_member(task: Task, done: MutableSequence[int]) -> tuple[SpreadNet, li
         checks = [later(32, random) for _ in range(VALIDATION_BATCHES)]
 
     def report(step: str, count: int, total: int) -> None:
-        done[task.index] = count
+        _done[task.index] = count
 
     run = fit(network, draw, checks, task.recipe, (task.seed, task.index), task.checkpoint, report)
     return network, draw.cases[0].context_names, run | {"cases": len(draw.cases)}

@@ -1,6 +1,7 @@
 """The one training loop: seeded, resumable, stopped early, and on a GPU when there is one."""
 
 import copy
+import io
 import pickle
 import time
 from collections.abc import Callable, Sequence
@@ -50,7 +51,7 @@ class Checkpoint:
             return None
         try:
             state = torch.load(self.path, "cpu", weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError) as error:
             raise InputError(f"The checkpoint {self.path} is damaged. Delete it to start again.") from error
         if state.get("run") != self.run:
             raise InputError(
@@ -61,9 +62,13 @@ class Checkpoint:
 
     def save(self, state: dict[str, Any]) -> None:
         partial = self.path.with_name(self.path.name + ".partial")
-        with partial.open("wb") as file:
-            torch.save(state | {"run": self.run}, file)
-        partial.replace(self.path)
+        packed = io.BytesIO()  # writing to a file itself, PyTorch hides a full disk in a RuntimeError
+        torch.save(state | {"run": self.run}, packed)
+        try:
+            partial.write_bytes(packed.getbuffer())
+            partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 class Trainer:
