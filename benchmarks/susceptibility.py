@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -119,7 +120,7 @@ def networks(scratch, small, keras_python):
         model = fit(Recipe(cell, changes={"sequence": sequence}), sample.take(slice(None, None, 4)))
         columns = sample.columns_for(model.encoding)
         columns = np.resize(columns, (ROWS, columns.shape[1]))
-        arrays = {"columns": model.scaling(columns), "ours": model.predict(columns), **vars(model.parts[0])}
+        arrays = {"columns": model.scaling(columns), "ours": model.predict(columns), **asdict(model.parts[0])}
         np.savez(scratch / f"{cell}.npz", **arrays)
         with threadpool_limits(1):  # as in mapping, and with the uncertainty, which Keras is not asked for
             ours = timed(partial(map_in_threads, model.predict_with_spread, [columns] * REPEATS, silent, ""))

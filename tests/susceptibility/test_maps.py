@@ -2,7 +2,9 @@
 
 import io
 import json
+import shutil
 import zipfile
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -141,6 +143,21 @@ def test_changed_factors_move_the_map_and_are_flagged_outside_the_training_data(
     (folder / "dryness.tif").unlink()
     with pytest.raises(InputError, match="needs a factor named dryness"):
         applied(trained, folder)
+
+
+def test_a_factor_in_other_units_is_named(trained, tmp_path):
+    _, folder = region(tmp_path, dryness=factors()["dryness"] + 273, **{HOSTILE: texture(6)})
+    verdict = applied(trained, folder).verdict
+    assert "do not rely" in verdict["headline"]
+    assert "Check the units of dryness:" in verdict["findings"][0]
+
+
+def test_factors_may_lie_on_a_server(trained, server):
+    addresses = []
+    for name in ("dryness", "noise", "aspect", "land_cover", HOSTILE):
+        shutil.copy(trained.parent / "factors" / f"{name}.tif", server.folder)
+        addresses.append(f"{server.url}/{quote(name)}.tif")
+    assert_array_equal(applied(trained, addresses)["susceptibility"], read(trained / "susceptibility.tif"))
 
 
 def test_a_saved_model_earns_no_verdict_from_its_own_fires(trained):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter
+from scipy.special import expit
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
@@ -135,10 +136,16 @@ def test_trees_predict_as_their_libraries_do():
         )
 
 
-def test_likeness_is_the_radial_basis_function():
-    centres, places = np.random.default_rng(0).random((2, 9, 4), np.float32)
-    kernel = Kernel(None, None, None, centres, None, None)
-    assert_allclose(kernel.likeness(places), rbf_kernel(centres, places, gamma=1), atol=1e-5)
+def test_the_kernel_model_is_a_regression_on_radial_basis_functions():
+    random = np.random.default_rng(0)
+    centres, weights, columns = (
+        random.normal(size=shape).astype(np.float32) for shape in ((9, 6), (5, 9), (300, 6))
+    )
+    ones = np.ones(6, np.float32)
+    kernel = Kernel(-2 * ones, 2 * ones, ones / 2, centres / 2, weights, ones[:5])
+    likeness = rbf_kernel(centres, columns.clip(-2, 2), gamma=0.25)
+    assert_allclose(kernel.likeness(kernel.placed(columns)), likeness, atol=1e-5)
+    assert_allclose(kernel.predict(columns), expit(weights @ likeness + 1), atol=1e-5)
 
 
 @pytest.mark.parametrize("cell", ["rnn", "lstm"])

@@ -12,7 +12,10 @@ from scipy.ndimage import gaussian_filter
 Kind = Literal["continuous", "classes", "bearings"]
 
 NEIGHBOURHOODS = {2: 2, 6: 4, 16: 8}
-"""The standard deviation of each Gaussian neighbourhood, in cells, and the cells pooled before smoothing."""
+"""The standard deviation of each Gaussian neighbourhood, in cells, and the cells pooled before smoothing.
+
+Saved models rely on these, so a change needs a new version of their format.
+"""
 LATTICE = 8
 HALO = 64
 RARE_SHARE = 0.005

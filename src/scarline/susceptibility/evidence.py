@@ -176,8 +176,7 @@ def from_table(points: LabelledPoints, reading: Reading, design: Design, notify:
     if design.test_from and not later:
         raise InputError(
             f"--test-from {design.test_from} needs a date in every row of {name}, and {MIN_PRESENCES} rows "
-            "of fire "
-            "and of no fire on each side of that year. Leave it out, or choose another year."
+            "of fire and of no fire on each side of that year. Leave it out, or choose another year."
         )
     facts = {
         "name": name,
@@ -289,8 +288,7 @@ def _check_reach(name: str, sample: Sample, background: Sample, notify: Notify) 
     if share < 0.5:
         notify(
             f"The fires of {name} lie in a box that holds {share:.0%} of the ground, and the rest is taken "
-            "as "
-            "unburned. If fires were recorded in only part of it, give that part as --area."
+            "as unburned. If fires were recorded in only part of it, give that part as --area."
         )
 
 

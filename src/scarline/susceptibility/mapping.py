@@ -37,6 +37,7 @@ class Surfaces:
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self.outside: Counter[str] = Counter()
         """The cells that each factor puts outside the training data."""
+        self.unusual: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.breaks: list[float] = []
         self.class_cells = np.zeros(len(NAMES), int)
@@ -47,8 +48,7 @@ class Surfaces:
         if needed > shutil.disk_usage(self._folder).free:
             raise InputError(
                 f"The map needs {needed / 1e9:.1f} GB in {self._folder.parent}. Free some space there, or "
-                "set "
-                "TMPDIR to a larger disk."
+                "set TMPDIR to a larger disk."
             )
         for name, kind in TYPES.items():
             np.lib.format.open_memmap(self._folder / name, "w+", kind, region.grid.shape.yx)
@@ -104,6 +104,7 @@ def map_region(
             for name, values in result["layers"].items():
                 surfaces.open(name, "r+")[tile] = values
             surfaces.outside.update(result["outside"])
+            surfaces.unusual.update(result["unusual"])
             surfaces.counts.update(result["counts"])
             sums += result["sums"]
     if not surfaces.counts["mapped"]:
@@ -128,6 +129,7 @@ def map_tile(job: tuple[Model, Sequence[FactorRaster], Region], tile: Window) ->
     predicted = np.full((2, *within.shape), np.nan, np.float32)
     applicability = np.full(within.shape, NODATA, np.uint8)
     outside: Counter[str] = Counter()
+    unusual: Counter[str] = Counter()
     if within.any():
         around, top, left = region.surroundings(rasters, model.encoding, tile)
         cells = np.flatnonzero(
@@ -141,7 +143,8 @@ def map_tile(job: tuple[Model, Sequence[FactorRaster], Region], tile: Window) ->
             )
             reasons = model.envelope.outside(model.encoding, values)
             applicability[rows, columns] = ~np.any(list(reasons.values()), axis=0)
-            outside.update({name: int(rows.sum()) for name, rows in reasons.items()})
+            outside.update({name: int(flags.sum()) for name, flags in reasons.items()})
+            unusual.update(model.envelope.unusual(model.encoding, values))
     return {
         "layers": {
             "susceptibility": predicted[0],
@@ -149,6 +152,7 @@ def map_tile(job: tuple[Model, Sequence[FactorRaster], Region], tile: Window) ->
             "applicability": applicability,
         },
         "outside": outside,
+        "unusual": unusual,
         "counts": {"mapped": (applicability != NODATA).sum(), "outside": (applicability == 0).sum()},
         "sums": np.nansum(predicted, axis=(1, 2), dtype=float),
     }

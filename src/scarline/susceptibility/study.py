@@ -194,9 +194,10 @@ def _applied(
         apart < (here[2] - here[0] + there[2] - there[0]) / 2 and here[1] < there[3] and there[1] < here[3]
     )
     outside = surfaces.counts["outside"] / surfaces.counts["mapped"]
+    strange = [name for name, cells in surfaces.unusual.items() if cells > 0.8 * surfaces.counts["mapped"]]
     facts = {
         "model": model.name,
-        "verdict": judge_applied(model.card, outside, same_ground, test),
+        "verdict": judge_applied(model.card, outside, strange, same_ground, test),
         "fires": evidence and evidence.facts,
         "validation": {"given_fires": test} if test else {},
         "saved_model": {fact: model.card[fact] for fact in CARD_FACTS} | {"factors": model.encoding.names},

@@ -1,6 +1,6 @@
 """Say in plain words how far a map can be trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from scarline.susceptibility.inputs.names import shows_scars
@@ -37,8 +37,9 @@ def judge(
             f"{_span(later['test_years'])}, it scores {_auc(score)}."
         )
         if skill in ("good", "moderate") and _level(score) not in (skill, "good"):
-            worse = "is weak" if _level(score) == "little" else "less"
-            headline = f"{headline.removesuffix('.')}, but {worse} on later fires."
+            worse = "is weak" if _level(score) == "little" else "does less well"
+            link = "and" if ", but" in headline else "but"
+            headline = f"{headline.removesuffix('.')}, {link} {worse} on later fires."
             skill = "moderate"
             findings[-1] += " For planning, this lower figure is the better guide."
     elif skill in ("good", "moderate"):
@@ -54,10 +55,16 @@ def judge(
 
 
 def judge_applied(
-    card: Mapping[str, Any], outside_share: float, same_ground: bool, test: Mapping[str, Any] | None
+    card: Mapping[str, Any],
+    outside_share: float,
+    strange: Sequence[str],
+    same_ground: bool,
+    test: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
-    """For a saved model. `test` holds its scores on the fires given with it."""
-    findings = [f"Where it was trained, on {card['fires']['name']}: {card['verdict']['headline']}"]
+    """`test` holds its scores on any fires given, and `strange` names factors far from training."""
+    findings = [
+        f"The verdict on its first map, from {card['fires']['name']}, was: “{card['verdict']['headline']}”"
+    ]
     skill, headline = "unjudged", "This map comes from a saved model, and its skill here has not been tested."
     if card["verdict"]["skill"] == "little":
         skill, headline = "little", "This map has little skill."
@@ -79,6 +86,14 @@ def judge_applied(
                 "The model was trained on this ground. If it was trained on these fires too, that score "
                 "means nothing.",
             )
+    if strange:
+        findings.insert(
+            0,
+            f"Check the units of {' and '.join(strange)}: nearly every value here was rare or unseen in "
+            "training.",
+        )
+    if (strange or outside_share > 0.5) and skill == "unjudged":
+        headline = "The saved model has seen little like this area, so do not rely on this map."
     if outside_share > 0.1:
         findings.append(
             f"On {outside_share:.0%} of the area the factors lie outside the training data, and the map is a "
@@ -131,6 +146,7 @@ def _on_new_ground(model: str, scores: Mapping[str, Any]) -> tuple[str, str, lis
             "factors line up, or try other factors."
         )
         return skill, "This map has little skill.", findings
+    headline = f"This map has {skill} skill on new ground."
     if beats_place:
         findings.append(
             f"Coordinates alone score {place['auc']:.2f}, so the factors tell more than where fires have "
@@ -138,14 +154,14 @@ def _on_new_ground(model: str, scores: Mapping[str, Any]) -> tuple[str, str, lis
         )
     else:
         skill = "moderate"
+        headline = "This map has moderate skill on new ground, but may only show where fires have been."
         findings.append(
-            f"Coordinates alone score {place['auc']:.2f}, which is not clearly worse. The model may have "
-            "only "
-            "memorised where fires were, so do not read its factors as causes, or apply it elsewhere."
+            f"Coordinates alone score {place['auc']:.2f}, and it does not clearly beat that. The model may "
+            "have memorised where fires were, so do not read its factors as causes, or apply it elsewhere."
         )
     if scores[best]["auc"] > score["auc"] + 0.02:
         findings.append(f"{TITLES[best]} does better here ({scores[best]['auc']:.2f}): try --model {best}.")
-    return skill, f"This map has {skill} skill on new ground.", findings
+    return skill, headline, findings
 
 
 def _hindsight(fire_years: list[int] | None, years: Mapping[str, int | None]) -> list[str]:

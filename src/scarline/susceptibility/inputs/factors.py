@@ -1,7 +1,7 @@
 """Open folders of factor rasters, on any grids."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -66,23 +66,22 @@ def open_factors(given: Any, choices: Choices) -> list[FactorRaster]:
 
 
 def match_factors(
-    wanted: Iterable[Factor], rasters: list[FactorRaster], notify: Notify
+    wanted: Sequence[Factor], rasters: list[FactorRaster], notify: Notify
 ) -> list[FactorRaster]:
     """The raster for each factor of a saved model, to be read as the model read its own."""
     by_name, matched = {plain_name(raster.factor.name): raster for raster in rasters}, []
+    if missing := [factor.name for factor in wanted if plain_name(factor.name) not in by_name]:
+        raise InputError(
+            f"The model needs a factor named {' and one named '.join(missing)}, and the factors are "
+            f"{', '.join(each.factor.name for each in rasters)}. Add or rename rasters to match."
+        )
     for factor in wanted:
-        raster = by_name.get(plain_name(factor.name))
-        if raster is None:
-            raise InputError(
-                f"The model needs a factor named {factor.name}, and the factors are "
-                f"{', '.join(each.factor.name for each in rasters)}. Add or rename that raster."
-            )
+        raster = by_name[plain_name(factor.name)]
         ours, theirs = factor.legend, raster.factor.legend
         if ours == "text" or (ours and theirs and ours != theirs):
             raise InputError(
                 f"The model learned {factor.name} as {ours} classes, and the codes of {raster.band.path} "
-                "mean "
-                "other things. Give a map with the same legend, or train a model on this one."
+                "mean other things. Give a map with the same legend, or train a model on this one."
             )
         if factor.units and raster.factor.units and factor.units != raster.factor.units:
             notify(

@@ -14,7 +14,7 @@ from scarline.susceptibility.models.trees import Trees
 
 Part = Trees | Kernel | Linear | Recurrent
 """Each predicts a row for each of its members."""
-BATCH = 1024
+BATCH = 2048
 COMBINATION = "their combination"
 
 
@@ -46,6 +46,8 @@ class Envelope:
 
     low: NDArray
     high: NDArray
+    usual: NDArray
+    """The 1st and 99th percentiles."""
     classes: NDArray
     """Rows of a factor's position and a code."""
     centre: NDArray
@@ -68,7 +70,10 @@ class Envelope:
         ]
         furthest = np.nanmax((((table - centre) @ whitening) ** 2).sum(axis=1), initial=0) * 1.001
         high = np.fmax.reduce(table, axis=0)
-        return cls(scaling.low, high, np.array(classes).reshape(-1, 2), centre, whitening, np.array(furthest))
+        usual = np.percentile(np.where(np.isnan(table), scaling.median, table), [1, 99], axis=0)
+        return cls(
+            scaling.low, high, usual, np.array(classes).reshape(-1, 2), centre, whitening, np.array(furthest)
+        )
 
     def outside(self, encoding: Encoding, values: Mapping[str, NDArray]) -> dict[str, NDArray]:
         """The rows that each factor puts outside, and those that only their combination does."""
@@ -86,6 +91,14 @@ class Envelope:
         white = (table - self.centre) @ self.whitening
         far = np.einsum("ij,ij->i", white, white) > self.furthest
         return found | {COMBINATION: far & ~np.any([np.zeros_like(far), *found.values()], axis=0)}
+
+    def unusual(self, encoding: Encoding, values: Mapping[str, NDArray]) -> dict[str, int]:
+        """The rows with a rare value of each quantity. Stray training cells can hide a wrong unit."""
+        quantities = [factor.name for factor in encoding.factors if factor.kind == "continuous"]
+        return {
+            name: np.count_nonzero((values[name] < low) | (values[name] > high))
+            for name, (low, high) in zip(quantities, self.usual.T, strict=True)
+        }
 
 
 def _quantities(encoding: Encoding, values: Mapping[str, NDArray]) -> NDArray:

@@ -12,7 +12,7 @@ from torch import nn
 
 from scarline.susceptibility.models.networks import Recurrent
 
-DENSE = 32, 16
+DENSE = 16, 8
 DROPOUT_MEMBERS = 5
 BATCH, MAX_EPOCHS, PATIENCE = 128, 60, 8
 STEPS_PER_EPOCH = 16  # at least, so that a small sample is not stopped before it has learned

@@ -38,7 +38,7 @@ def save_model(model: Model, path: Path) -> None:
         str(index): part for index, part in enumerate(model.parts)
     }
     arrays = {
-        f"{group}/{name}": array for group, part in groups.items() for name, array in vars(part).items()
+        f"{group}/{name}": array for group, part in groups.items() for name, array in asdict(part).items()
     }
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(CARD, "w") as file:
@@ -106,7 +106,7 @@ def _assemble(card: dict[str, Any], arrays: dict[str, Any]) -> Model:
 
 def _checked(model: Model) -> Model:
     width = len(model.encoding.owners)
-    sound = all(part.is_sound(width) for part in model.parts if isinstance(part, Trees | Recurrent))
+    sound = all(part.is_sound(width) for part in model.parts if isinstance(part, Trees))
     sound &= {"breaks", "cell_size_m", "bounds_degrees", "verdict", "fires", "simulated"} <= set(model.card)
     if (
         not sound
@@ -114,5 +114,6 @@ def _checked(model: Model) -> Model:
         or not np.isfinite(model.predict(np.zeros((2, width), np.float32))).all()
     ):
         raise ValueError("its parts do not fit together")
-    model.envelope.outside(model.encoding, dict.fromkeys(model.encoding.names, np.zeros(2, np.float32)))
+    for check in (model.envelope.outside, model.envelope.unusual):
+        check(model.encoding, dict.fromkeys(model.encoding.names, np.zeros(2, np.float32)))
     return model

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-CHUNK = 128
+from scarline.susceptibility.models.vectorised import CHUNK, load, new_chunk, sigmoid
+
 TOP_LEVELS = 5
 MAX_DEPTH = 64
 
@@ -85,7 +85,7 @@ class Trees:
             self.member,
             sums,
         )
-        return expit(sums) if self.is_boosted else sums
+        return sigmoid(sums) if self.is_boosted else sums
 
     def is_sound(self, width: int) -> bool:
         """The walk checks no bounds, so a stored model must be shown to stay inside its arrays."""
@@ -147,12 +147,9 @@ def _walk(
     sums: NDArray,
 ) -> None:
     """Many rows go down a tree a level at a time, so that the processor need not wait for any one."""
-    at, chunk = np.empty(CHUNK, np.uint32), np.zeros((columns.shape[1], CHUNK), np.float32)
+    at, chunk = np.empty(CHUNK, np.uint32), new_chunk(columns.shape[1])
     for start in range(0, len(columns), CHUNK):
-        count = min(CHUNK, len(columns) - start)
-        for row in range(count):
-            for index in range(columns.shape[1]):
-                chunk[index, row] = columns[start + row, index]
+        count = load(columns, start, chunk)
         for tree in range(len(roots)):
             at[:] = roots[tree]
             # Near the root it is quicker to show every node to every row, which vectorises.
