@@ -2,31 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from typing import TypeVar
 
 from scarline.progress import Progress
 
 MAX_THREADS = 8
-_most = ContextVar("most_threads", default=MAX_THREADS)
+_stop = ContextVar[Event | None]("stop", default=None)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    return min(os.cpu_count() or 1, _most.get())
+    return 1 if _stop.get() else min(os.cpu_count() or 1, MAX_THREADS)
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Within this, `map_in_threads` does one piece at a time."""
-    token = _most.set(1)
+def as_one_task(stop: Event) -> Iterator[None]:
+    """Within this, `map_in_threads` leaves the other cores to other tasks, and ends once `stop` is set."""
+    token = _stop.set(stop)
     try:
         yield
     finally:
-        _most.reset(token)
+        _stop.reset(token)
 
 
 def map_in_threads(
@@ -37,6 +38,8 @@ def map_in_threads(
     pool = ThreadPoolExecutor(thread_count())
     try:
         for result in pool.map(work, items):
+            if (stop := _stop.get()) and stop.is_set():
+                raise CancelledError
             results.append(result)
             progress(step, len(results), len(items))
     finally:

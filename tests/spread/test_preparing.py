@@ -62,6 +62,7 @@ def test_days_are_local_and_the_progression_has_true_hectares(tmp_path, longitud
         19,
         20,
     ]  # the last pass is on the 19th, UTC
+    assert cube["fire"].rio.crs.is_projected
     assert_allclose(cube["fire"].sum(["y", "x"])[:-1] * 2.25, areas["hectares"])
     assert_allclose(
         [abs(GEOD.geometry_area_perimeter(a)[0]) / 1e4 for a in areas.geometry], areas["hectares"], 0.01

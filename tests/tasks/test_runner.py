@@ -1,5 +1,6 @@
 import socket
 import sys
+import time
 from itertools import count, islice
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import task_work
 from dask_cluster import DaskCluster
 
 from scarline import InputError
+from scarline.progress import silent
 from scarline.tasks import open_runner
+from scarline.threads import map_in_threads
 
 
 @pytest.fixture(params=["here", "cluster"])
@@ -36,6 +39,17 @@ def test_tasks_are_drawn_only_a_few_ahead(scheduler):
 def test_a_tasks_refusal_stays_one_message(scheduler):
     with pytest.raises(InputError, match=r"^Tile 3 is damaged\.$"), open_runner(scheduler) as runner:
         list(runner.map(task_work.refuse, range(9), 3, step=""))
+
+
+def test_a_long_task_gives_up_when_the_run_ends():
+    pieces = []
+
+    def long_or_short(_, count):
+        return map_in_threads(lambda piece: pieces.append(time.sleep(0.01)), range(count), silent, "")
+
+    with open_runner(threads=2) as runner:
+        next(runner.map(long_or_short, [5, 1000], None, step=""))
+    assert 5 <= len(pieces) < 1000
 
 
 def test_each_worker_unpacks_shared_data_once(cluster):

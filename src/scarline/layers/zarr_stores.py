@@ -27,7 +27,7 @@ def open_zarr(store: Path | Url) -> xr.Dataset:
     if isinstance(store, Url):
         if not all(map(find_spec, ("aiohttp", "fsspec"))):
             raise InputError(
-                "Zarr on a server needs an extra. Install it with: pip install 'scarline[remote]'"
+                "Zarr on a server needs an extra. Install it with: pip install 'scarline[cluster]'"
             )
         from aiohttp import ClientTimeout
 

@@ -7,12 +7,13 @@ import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import Any, Self
 
 import numpy as np
 
 from scarline.errors import InputError
-from scarline.threads import one_thread
+from scarline.threads import as_one_task
 
 FOLDER = ".scarline-unfinished"
 _ARRAY = "scarline_array"
@@ -20,7 +21,7 @@ Work = Callable[[Any, Any], Any]
 Awaited = Callable[[], bytes]
 
 
-def run_encoded(work: Work, shared: Any, task: Any) -> bytes:
+def run_encoded(work: Work, shared: Any, task: Any, stop: Event | None = None) -> bytes:
     """Every result takes this form, so one from a thread, a worker or the disk is the same."""
     arrays: list[np.ndarray] = []
 
@@ -32,7 +33,7 @@ def run_encoded(work: Work, shared: Any, task: Any) -> bytes:
         arrays.append(value)
         return {_ARRAY: f"arr_{len(arrays) - 1}"}
 
-    with one_thread():  # the tasks fill the cores already
+    with as_one_task(stop or Event()):
         result = work(shared, task)
     outline = json.dumps(result, default=set_aside)
     packed = io.BytesIO()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any, Protocol
 
 from scarline.errors import InputError
@@ -93,12 +94,13 @@ class Runner:
 class _Threads:
     def __init__(self, threads: int) -> None:
         self.threads = threads
-        self._pool = ThreadPoolExecutor(threads)
+        self._pool, self._stop = ThreadPoolExecutor(threads), Event()
 
     def starter(self, work: Work, shared: Any) -> Callable[[Any], Awaited]:
-        return lambda task: self._pool.submit(run_encoded, work, shared, task).result
+        return lambda task: self._pool.submit(run_encoded, work, shared, task, self._stop).result
 
     def close(self) -> None:
+        self._stop.set()
         self._pool.shutdown(cancel_futures=True)
 
 

@@ -127,6 +127,15 @@ class Weather:
         parts = self._stretches(grid, edges, variables)
         return _dataset({name: on_grid(next(maps), grid, units=field.units) for name, field, maps in parts})
 
+    def between_each(self, grid: GeoBox, edges: pd.DatetimeIndex, variable: str) -> NDArray:
+        """The values of `between` for each stretch from one of these times to the next, read at once."""
+        if variable == "wind_from":
+            return wind_bearing(
+                *(self.between_each(grid, edges, name) for name in ("wind_east", "wind_north"))
+            )
+        ((_, _, maps),) = self._stretches(grid, seconds([utc_time(edge) for edge in edges]), [variable])
+        return np.stack(list(maps))
+
     def daily(
         self, grid: GeoBox, start: SomeDay, end: SomeDay, variables: Sequence[str] | None = None
     ) -> xr.Dataset:

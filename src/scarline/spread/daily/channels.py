@@ -15,6 +15,7 @@ from scarline.layers.resampling import resample
 from scarline.locations import UnreachableError
 from scarline.spread.surroundings import Layers, heights, where_possible
 
+DAYS_AT_ONCE = 32
 WEATHER = {
     "precipitation": "rainfall",
     "soil_moisture": "soil_moisture",
@@ -104,16 +105,14 @@ def channels_or_gaps(
 
 
 def _weather(layers: Layers, days: Days, variable: str) -> np.ndarray:
-    wanted = ["wind_east", "wind_north"] if variable == "wind_from" else [variable]
+    values = np.full(days.burning.shape, np.nan, np.float32)
 
-    def read(day: int) -> np.ndarray:
-        return layers.weather_source.between(days.grid, days.edges[day], days.edges[day + 1], wanted)[
-            variable
-        ].values
+    def read(first: int) -> None:
+        edges = days.edges[first : first + DAYS_AT_ONCE + 1]
+        values[first : first + DAYS_AT_ONCE] = layers.weather_source.between_each(days.grid, edges, variable)
 
-    missing = np.full(days.grid.shape.yx, np.nan, np.float32)
-    maps = where_possible(read, range(len(days.burning)))
-    return np.stack([missing if each is None else each for each in maps], dtype=np.float32)
+    where_possible(read, range(0, len(values), DAYS_AT_ONCE))
+    return values
 
 
 def _ndvi(layers: Layers, days: Days) -> np.ndarray:

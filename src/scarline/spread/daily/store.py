@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +29,19 @@ def is_store(folder: Path) -> bool:
 
 def write_fire(folder: Path, fire: Progression, channels: Iterable[tuple[str, np.ndarray]]) -> None:
     """Write one group, a channel at a time, that `xarray.open_zarr` opens with its days and CRS."""
-
-    def write(name: str, values: np.ndarray) -> None:
-        layer = on_grid(values, fire.grid, **({"day": fire.days} if values.ndim == 3 else {}))
-        encoding = {name: {"chunks": (1, *fire.grid.shape.yx)[-values.ndim :], "compressors": [CHECKED]}}
-        xr.Dataset({name: layer.drop_attrs(deep=False)}).to_zarr(
-            folder / NAME, group=fire.name, mode="a", encoding=encoding, consolidated=False
+    axes = on_grid(fire.burning, fire.grid, day=fire.days).coords
+    xr.Dataset(coords=axes).to_zarr(folder / NAME, group=fire.name, mode="a", consolidated=False)
+    group = zarr.open_group(folder / NAME, path=fire.name, mode="a")
+    for name, values in chain([("fire", fire.burning.astype(np.uint8))], channels):
+        group.create_array(
+            name,
+            data=values,
+            chunks=(1, *fire.grid.shape.yx)[-values.ndim :],
+            compressors=CHECKED,
+            fill_value=np.nan if values.dtype.kind == "f" else 0,
+            dimension_names=("day", "y", "x")[-values.ndim :],
+            attributes={"grid_mapping": "spatial_ref"},
         )
-
-    write("fire", fire.burning.astype(np.uint8))
-    for name, values in channels:
-        write(name, values)
 
 
 def write_about(folder: Path, about: dict[str, Any]) -> None:

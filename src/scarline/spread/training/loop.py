@@ -89,6 +89,10 @@ class Trainer:
                 torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.1, fused=True),
             ]
 
+    def seed(self, number: int) -> None:
+        # torch.manual_seed also queues a call, with a traceback, for each kind of device that is not in use.
+        (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(number)
+
     def loss(self, batch: Batch) -> Tensor:
         """Cross-entropy, weighted only by what the inputs show, leaves the probabilities calibrated."""
         *inputs, seen, weight = (torch.from_numpy(part).to(self.device) for part in batch)
@@ -159,7 +163,7 @@ def fit(
         started = time.process_time()
         # Seeding each step makes a resumed run equal to an unbroken one.
         random = np.random.default_rng([*seed, state["step"]])
-        torch.manual_seed(int(random.integers(2**31)))
+        trainer.seed(int(random.integers(2**31)))
         state["losses"].append(trainer.step(draw(recipe.batch, random), state["step"]))
         state["step"] += 1
         state["seconds"] += time.process_time() - started
