@@ -107,6 +107,6 @@ def test_a_forecast_takes_addresses_and_writes_no_key(tmp_path, server):
     server.query = "sig=secret"
     given = ["--dem", f"{server.url}/dem.tif?sig=secret", "--weather", f"{server.url}/wind.zarr?sig=secret"]
     result = run("forecast", tmp_path / "fire.csv", *given, "--out", tmp_path / "out")
-    assert "weather, dem" in result.stdout, result.stderr
+    assert "dem, weather" in result.stdout, result.stderr
     files = (tmp_path / "out").rglob("*.*")
     assert not any(b"sig=secret" in file.read_bytes() for file in files)

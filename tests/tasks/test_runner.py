@@ -75,6 +75,21 @@ def test_a_killed_worker_loses_nothing(cluster):
     assert len({process for _, process in results}) == 2
 
 
+def test_a_worker_that_joins_midway_takes_part_and_keeps_nothing(cluster):
+    from distributed import Client
+
+    cluster.kill_worker()
+    processes = set()
+    with open_runner(cluster.address) as runner:
+        for number, process in runner.map(task_work.slowly, range(30), 0.03, step=""):
+            processes.add(process)
+            if number == 1:
+                cluster.staff()
+    assert len(processes) == 2
+    with Client(cluster.address, set_as_default=False) as client:
+        assert "scarline" not in str(client.run(lambda dask_worker: list(dask_worker.plugins)))
+
+
 def interrupt(folder, note, after=4):
     with pytest.raises(KeyboardInterrupt), open_runner(keep_in=folder) as runner:
         list(islice(runner.map(task_work.read, range(9), note, step=""), after))

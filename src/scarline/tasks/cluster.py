@@ -6,11 +6,13 @@ import pickle
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from uuid import uuid4
 
 import cloudpickle
 import distributed
@@ -28,6 +30,7 @@ RESUME = "Repeat the command to resume."
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
+        self._jobs: list[str] = []
         self._log = logging.getLogger("distributed")
         self._log_level = self._log.level
         self._log.setLevel(logging.CRITICAL)  # its tracebacks would bury the one message
@@ -67,21 +70,30 @@ class Cluster:
         return found
 
     def starter(self, work: Work, shared: Any) -> Callable[[Any], Awaited]:
-        # Not scattered: the scheduler keeps what is submitted, so it outlives the worker that holds it.
-        job = self._submit(_Job, _pickled((work, shared)))
+        # As a plugin it reaches every worker once, also one that joins later. Dask would drop and resend a
+        # future's spare copies, and lose scattered data with the worker that holds it.
+        self._jobs.append(name := f"scarline-{uuid4()}")
+        job = _Job(_pickled((work, shared)))
+        with self._connected():
+            self._client.register_plugin(job, name)
 
         def start(task: Any) -> Awaited:
-            future = self._submit(_Job.run, job, _pickled(task))
+            pickled = _pickled(task)
+            with self._connected(), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = self._client.submit(_run, name, pickled, pure=False)
             return lambda: self._result(future)
 
         return start
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> distributed.Future:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            if self._client.status != "running":
-                raise self._lost()
-            return self._client.submit(function, *arguments, pure=False)
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        if self._client.status != "running":
+            raise self._lost()
+        try:
+            yield
+        except OSError as error:
+            raise self._lost() from error
 
     def _result(self, future: distributed.Future) -> bytes:
         staffed_at = time.monotonic()
@@ -109,11 +121,14 @@ class Cluster:
         return InputError(f"Lost the scheduler at {self._address}. Start it again. {RESUME}")
 
     def close(self) -> None:
+        with suppress(InputError), self._connected():
+            for name in self._jobs:
+                self._client.unregister_worker_plugin(name)
         self._client.close()
         self._log.setLevel(self._log_level)
 
 
-class _Job:
+class _Job(distributed.WorkerPlugin):
     """The function and its shared data. It travels as bytes, and each worker unpacks it once."""
 
     def __init__(self, pickled: bytes) -> None:
@@ -128,6 +143,10 @@ class _Job:
         with self._lock:
             work, shared = self._unpacked = self._unpacked or pickle.loads(self._pickled)
         return run_encoded(work, shared, pickle.loads(task))
+
+
+def _run(job: str, task: bytes) -> bytes:
+    return cast(_Job, distributed.get_worker().plugins[job]).run(task)
 
 
 class _Pickler(cloudpickle.Pickler):
