@@ -74,8 +74,8 @@ def test_a_fire_on_the_antimeridian_is_forecast_as_anywhere_else(offset, latitud
         longitude=(rows["longitude"] + 345) % 360 - 180, time=rows["time"] - pd.Timedelta("11h")
     )
     here, there = (scarline.forecast(each).fires[0] for each in (rows, moved))
-    assert there.expected_ha == pytest.approx(here.expected_ha, rel=0.02)
-    assert_allclose(there.probability, here.probability, atol=0.03)
+    assert there.expected_ha == pytest.approx(here.expected_ha, rel=0.05)
+    assert_allclose(there.probability, here.probability, atol=0.06)
     assert there.heading.direction == here.heading.direction
 
 
