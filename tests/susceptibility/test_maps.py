@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
@@ -262,3 +263,10 @@ def test_a_refused_run_leaves_nothing(tmp_path):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "Too few fires" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_of_format_1_still_draws_its_map(tmp_path):
+    """Trained on the simulated region. Never replace it: it stands for the models that users have saved."""
+    stored = Path(__file__).with_name("format_1")
+    result = map_susceptibility(factors=region(tmp_path)[1], model=stored / "model.scarline")
+    assert_allclose(result["susceptibility"][::9, ::9], np.loadtxt(stored / "susceptibility.txt"), atol=1e-3)

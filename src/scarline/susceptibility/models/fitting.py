@@ -104,7 +104,7 @@ def _member_rows(sample: Sample, seed: int) -> list[NDArray]:
 
 
 def _ensemble(recipe: Recipe, sample: Sample, columns: NDArray) -> Fitted:
-    """Extra trees, a kernel regression and boosted trees, which count a third each."""
+    """Extra trees count a half, and a kernel regression and boosted trees a quarter each."""
     settings, burned, members = recipe.settings, sample.burned, _member_rows(sample, recipe.seed)
     forests = [
         ExtraTreesClassifier(
@@ -139,7 +139,7 @@ def _ensemble(recipe: Recipe, sample: Sample, columns: NDArray) -> Fitted:
         _kernel(recipe, sample, columns, members),
         Trees.of([boosted_trees(booster)], boosted=True),
     ]
-    return parts, [[1] * 2 * MEMBERS + [MEMBERS]] * 2
+    return parts, [[2] * MEMBERS + [1] * MEMBERS + [MEMBERS]] * 2
 
 
 def _kernel(recipe: Recipe, sample: Sample, columns: NDArray, members: list[NDArray]) -> Kernel:

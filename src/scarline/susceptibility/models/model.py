@@ -96,7 +96,7 @@ class Envelope:
         """The rows with a rare value of each quantity. Stray training cells can hide a wrong unit."""
         quantities = [factor.name for factor in encoding.factors if factor.kind == "continuous"]
         return {
-            name: np.count_nonzero((values[name] < low) | (values[name] > high))
+            name: int(((values[name] < low) | (values[name] > high)).sum())
             for name, (low, high) in zip(quantities, self.usual.T, strict=True)
         }
 

@@ -43,7 +43,7 @@ class Recurrent:
     def predict(self, columns: NDArray) -> NDArray:
         logits = np.empty((len(self.masks), len(columns)), np.float32)
         require_shapes((self.input_weights, (len(self.bias), columns.shape[1])))
-        _run(columns, *self._layers, logits)
+        _run(columns, logits, *self._layers)
         return sigmoid(logits + self.last_bias)
 
     @cached_property
@@ -119,6 +119,7 @@ def _dense(weights: NDArray, bias: NDArray, inputs: NDArray, outputs: NDArray) -
 @compiled
 def _run(
     columns: NDArray,
+    logits: NDArray,
     pieces: NDArray,
     input_weights: NDArray,
     state_weights: NDArray,
@@ -129,7 +130,6 @@ def _run(
     second_bias: NDArray,
     last_weights: NDArray,
     units: int,
-    logits: NDArray,
 ) -> None:
     inputs, gates, state, memory = (
         new_chunk(columns.shape[1]),

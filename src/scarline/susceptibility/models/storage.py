@@ -34,7 +34,7 @@ def save_model(model: Model, path: Path) -> None:
         "parts": [kinds[type(part)] for part in model.parts],
         "about": model.card,
     }
-    groups = {"scaling": model.scaling, "envelope": model.envelope} | {
+    groups: dict[str, Any] = {"scaling": model.scaling, "envelope": model.envelope} | {
         str(index): part for index, part in enumerate(model.parts)
     }
     arrays = {
