@@ -54,7 +54,7 @@ class Cluster:
         except TimeoutError:
             raise InputError(
                 f"The scheduler at {self._address} has no workers. Start some with "
-                f"`dask worker {self._address} --nworkers auto --nthreads 1`."
+                f"`dask worker {self._address} --nworkers -1 --nthreads 1`."
             ) from None
         here = version("scarline")
         for worker, there in self._client.run(version, "scarline", on_error="return").items():

@@ -19,7 +19,7 @@ from scarline.layers.rasters import require_values
 from scarline.layers.resampling import Kind, Tile, resample
 from scarline.layers.units import Unit, find_unit
 from scarline.layers.weather import accumulations
-from scarline.layers.weather.netcdf import close_all, open_gridded
+from scarline.layers.weather.datasets import close_all, open_gridded
 from scarline.layers.weather.series import (
     DAY,
     HOUR,

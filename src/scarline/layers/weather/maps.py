@@ -18,9 +18,9 @@ from scarline.layers.notices import Notify, warn
 from scarline.layers.paths import SomePath, files_in, is_zarr, split_source
 from scarline.layers.places import TABLES
 from scarline.layers.weather.columns import check_meanings
+from scarline.layers.weather.datasets import is_gridded
 from scarline.layers.weather.gridded import Gridded
 from scarline.layers.weather.long_term import long_term
-from scarline.layers.weather.netcdf import is_gridded
 from scarline.layers.weather.reports import TableOptions
 from scarline.layers.weather.series import DAY, HOUR, MONTH, Series, seconds, timestamp
 from scarline.layers.weather.sources import Field, Source
