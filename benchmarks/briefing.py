@@ -20,7 +20,7 @@ from scarline.progress import silent
 from scarline.spread.briefing.heading import Advance, heading_of, next_overpasses
 from scarline.spread.briefing.threats import LOW
 from scarline.spread.channels import CELL_M, to_cells
-from scarline.spread.evaluation.replay import Replay, _issue_times
+from scarline.spread.evaluation.replay import Replay, issue_times
 from scarline.spread.forecasting import map_fires
 from scarline.spread.model import load_model
 from scarline.spread.scored_ground import ScoredGround
@@ -61,7 +61,7 @@ def fire_day(situation, fire, fire_map, later, overpass):
 
 def fire_days(model, path):
     archive = read_archive(path)
-    for as_of in _issue_times(archive, Replay()):
+    for as_of in issue_times(archive, Replay()):
         situation = Situation(history_at(Ledger(archive.between(as_of - HISTORY_DAYS * DAY, as_of)), as_of))
         fires = [fire for fire in situation.fires if situation.detections_24h(fire) >= FEWEST_DETECTIONS]
         later = archive.between(as_of, as_of + DAY)

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from scarline.errors import InputError
-from scarline.longitudes import near_longitude
+from scarline.longitudes import near_longitude, wrapped
 
 KM_PER_DEGREE = 111.2
 
@@ -85,5 +85,5 @@ WORLD = Box(-180, -90, 180, 90)
 
 def _normal(west: float, south: float, east: float, north: float) -> Box:
     width = min(east - west, 360)
-    west = -180 if width == 360 else (round(west, 6) + 180) % 360 - 180
+    west = -180 if width == 360 else wrapped(round(west, 6))
     return Box(*(round(side, 6) for side in (west, south, west + width, north)))

@@ -7,6 +7,8 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
+from scarline.longitudes import near_longitude, wrapped
+
 MERCATOR_RADIUS_M = 6_378_137
 
 
@@ -27,11 +29,11 @@ def central_longitude(longitudes: ArrayLike) -> float:
     if not len(ordered):
         return 0.0
     gaps = np.diff(ordered, append=ordered[0] + 360)
-    return float((ordered[gaps.argmax()] + gaps.max() / 2) % 360 - 180)
+    return float(wrapped(ordered[gaps.argmax()] + gaps.max() / 2 + 180))
 
 
 def to_web_mercator(longitude: np.ndarray, latitude: np.ndarray, centre: float) -> np.ndarray:
     """Whole metres east and north. The east runs on past the antimeridian, unbroken around `centre`."""
-    east = np.radians(centre + (longitude - centre + 180) % 360 - 180)
+    east = np.radians(near_longitude(longitude, centre))
     north = np.arcsinh(np.tan(np.radians(latitude.clip(-89, 89))))
     return np.rint(MERCATOR_RADIUS_M * np.column_stack([east, north])).astype(int)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from scarline.detections.sphere import EARTH_RADIUS_M
+from scarline.longitudes import wrapped
 from scarline.spread.forecasting import forecast
 from scarline.spread.outlook import Outlook
 
@@ -46,9 +47,7 @@ def simulate_fire(
         power = random.lognormal(2.6 - since[seen] / 12 + (hours % 24 == 12), 0.7)
         rows = {
             "latitude": (latitude + y * degrees).round(5),
-            "longitude": ((longitude + x * degrees / np.cos(np.radians(latitude)) + 180) % 360 - 180).round(
-                5
-            ),
+            "longitude": wrapped(longitude + x * degrees / np.cos(np.radians(latitude))).round(5),
             "acq_date": f"{time:%Y-%m-%d}",
             "acq_time": f"{time:%H%M}",
             "satellite": "N20",

@@ -11,6 +11,7 @@ from scarline.detections.history import DAY, HISTORY_DAYS, history_at
 from scarline.detections.overpasses import reporting_satellites
 from scarline.detections.reading import Ledger, Sources, read_rows
 from scarline.errors import InputError
+from scarline.locations import SomePath
 from scarline.progress import Progress, silent
 from scarline.sources.credits import distinct, saved_credits
 from scarline.spread.briefing.composing import Briefing, as_list
@@ -22,7 +23,7 @@ from scarline.spread.model import Model, load_model
 from scarline.spread.notices import layer_notices, notices_for
 from scarline.spread.outlook import Outlook
 from scarline.spread.situation import ActiveFire, Situation
-from scarline.spread.surroundings import Layers, SomePath
+from scarline.spread.surroundings import Layers
 from scarline.tables import DateOrder, read_time
 from scarline.threads import map_in_threads
 

@@ -8,6 +8,7 @@ import numpy as np
 from affine import Affine
 
 from scarline.errors import InputError
+from scarline.locations import UnreachableError
 from scarline.spread.channels import CELL_M, Spots, draw, grid_transform, spots_around
 from scarline.spread.context import describe_fires
 from scarline.spread.fire_map import FireMap, check_size, toward_neighbours, toward_rim
@@ -100,6 +101,8 @@ class Mapper:
         if self._has_dem(fire):
             try:
                 ground = heights(self.layers, fire_grid(fire, transform, burned.shape))
+            except UnreachableError:
+                raise
             except InputError as error:  # raised by the caller if no fire has heights
                 self.failures.setdefault("dem", error)
         return steering_terms(self.situation, fire, transform, probability, burned, self.wind, ground)

@@ -12,6 +12,8 @@ from affine import Affine
 
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
+from scarline.locations import SomePath, UnreachableError
+from scarline.longitudes import near_longitude
 from scarline.spread.situation import HORIZON_H, ActiveFire, Situation
 from scarline.tables import DateOrder
 
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
 
     from scarline.layers import Weather
 
-SomePath = str | os.PathLike[str]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 LAYERS = ("weather", "dem", "land_cover", "ndvi")
@@ -101,6 +102,8 @@ def where_possible(read: Callable[[Item], Result], items: Iterable[Item]) -> lis
     for item in items:
         try:
             results.append(read(item))
+        except UnreachableError:
+            raise
         except InputError as error:
             results.append(None)
             errors.append(error)
@@ -118,7 +121,7 @@ def fire_grid(fire: ActiveFire, transform: Affine, shape: tuple[int, ...]) -> "G
 def coming_wind(layers: Layers, situation: Situation, fires: Sequence[ActiveFire]) -> np.ndarray:
     """The mean wind of the next 24 hours at each detection of the fronts, as east + i north, or NaN."""
     from scarline.layers import area_grid
-    from scarline.layers.grid import LONLAT, crs_of, near_longitude, project
+    from scarline.layers.grid import LONLAT, crs_of, project
 
     as_of = situation.history.as_of
     wind = np.full(len(situation.age_h), np.nan, complex)

@@ -8,9 +8,9 @@ import shapely
 
 from scarline.detections import sphere
 from scarline.errors import InputError
-from scarline.layers.grid import near_longitude
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath
+from scarline.locations import SomePath
+from scarline.longitudes import near_longitude
 from scarline.spread.briefing.features import Features, on_map, read_features
 from scarline.spread.briefing.threats import CLOSE_KM, LOW, Threat
 from scarline.spread.fire_map import FireMap

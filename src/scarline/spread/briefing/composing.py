@@ -10,6 +10,7 @@ import pandas as pd
 from scarline.boxes import Box
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
+from scarline.locations import SomePath
 from scarline.progress import Progress
 from scarline.spread.briefing.gazetteer import gazetteer
 from scarline.spread.briefing.heading import growth_24h, heading_of, next_overpasses
@@ -20,7 +21,6 @@ from scarline.spread.fire_map import FireMap
 from scarline.spread.notices import Notice
 from scarline.spread.outlook import meaning
 from scarline.spread.situation import ActiveFire, Situation
-from scarline.spread.surroundings import SomePath
 from scarline.tables import DateOrder
 
 if TYPE_CHECKING:

@@ -10,10 +10,12 @@ import shapely
 from odc.geo.crs import CRS
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, near_longitude, project
-from scarline.layers.paths import SomePath, split_part
+from scarline.layers.grid import LONLAT, project
+from scarline.layers.paths import split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
 from scarline.layers.vectors import LONGEST_EDGE_DEGREES, LONGEST_EDGE_M, _opening, open_vectors
+from scarline.locations import SomePath
+from scarline.longitudes import near_longitude
 from scarline.spread.fire_map import FireMap
 from scarline.spread.situation import ActiveFire
 from scarline.tables import NoHeaderError, Table

@@ -14,7 +14,7 @@ from scarline.layers.grid import ground_steps
 from scarline.layers.land_cover import _PRODUCT_MARKS, USUAL_NAMES
 from scarline.layers.legends import CCI, WORLDCOVER
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath
+from scarline.locations import SomePath
 from scarline.spread.briefing.rasters import FireRaster
 from scarline.spread.fire_map import FireMap
 from scarline.spread.situation import ActiveFire

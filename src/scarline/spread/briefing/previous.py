@@ -18,9 +18,9 @@ from scarline.detections import sphere
 from scarline.detections.fires import FRONT_LINK_M, LARGE_ACTIVE_H
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
+from scarline.locations import SomePath
 from scarline.spread.outlook import SUMMARY_VERSION
 from scarline.spread.situation import Situation
-from scarline.spread.surroundings import SomePath
 
 _ID = re.compile(r"[0-9][0-9A-Za-z._]{1,40}")  # ids become file names again
 

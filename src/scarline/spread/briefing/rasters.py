@@ -7,11 +7,12 @@ from affine import Affine
 
 from scarline.errors import InputError
 from scarline.layers.bands import Band, open_layer
-from scarline.layers.grid import extent, near_longitude
+from scarline.layers.grid import extent
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath
 from scarline.layers.rasters import physical_values
 from scarline.layers.resampling import Kind, resample
+from scarline.locations import SomePath
+from scarline.longitudes import near_longitude
 from scarline.spread.fire_map import FireMap
 from scarline.spread.situation import ActiveFire
 from scarline.spread.surroundings import fire_grid

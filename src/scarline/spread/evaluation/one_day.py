@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import map_coordinates
 
 from scarline.detections import sphere
 from scarline.detections.archives import MONTH, Archive
@@ -17,17 +16,16 @@ from scarline.detections.reading import Ledger
 from scarline.errors import InputError
 from scarline.locations import UnreachableError
 from scarline.progress import silent
-from scarline.spread.channels import CELL_M, Footprints, cells_to, first_cell, grid_transform, to_cells
+from scarline.spread.channels import CELL_M, to_cells
 from scarline.spread.evaluation.result import FIXED_THRESHOLD
 from scarline.spread.evaluation.scenes import Record, Scene, baselines
 from scarline.spread.fire_map import FireMap
 from scarline.spread.forecasting import map_fires
 from scarline.spread.model import Model
 from scarline.spread.provenance import places_by_month
+from scarline.spread.scored_ground import SCORED_M, ScoredGround
 from scarline.spread.situation import ActiveFire, Situation
 from scarline.spread.surroundings import Layers, coming_wind
-
-SCORED_CELLS = 40  # 15 km
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,7 @@ def _rows_near(situation: Situation, fires: list[ActiveFire], rows: pd.DataFrame
     tree = sphere.tree(sphere.to_points(rows["latitude"].to_numpy(), rows["longitude"].to_numpy()))
     for fire in fires:
         front = situation.points[fire.front]
-        reach_m = np.linalg.norm(front - front[0], axis=1).max() + 2 * SCORED_CELLS * CELL_M
+        reach_m = np.linalg.norm(front - front[0], axis=1).max() + 2 * SCORED_M
         yield rows.iloc[tree.query_ball_point(front[0], reach_m)]
 
 
@@ -134,29 +132,13 @@ def _lacks_passes(archive: Archive, situation: Situation, future: pd.DataFrame) 
 def _scene(
     situation: Situation, fire: ActiveFire, later: pd.DataFrame, maps: Mapping[str, FireMap], track: str
 ) -> tuple[Scene, dict[str, np.ndarray]]:
-    rows = situation.around(fire, 2 * SCORED_CELLS * CELL_M)
-    position = to_cells(fire, situation.latitude[rows], situation.longitude[rows])
-    own, age_h = situation.front[rows] & (situation.fire[rows] == fire.number), situation.age_h[rows]
-    left, top = (round(axis[own].min()) - SCORED_CELLS for axis in (position.real, position.imag))
-    shape = (
-        round(position.imag[own].max()) + SCORED_CELLS - top,
-        round(position.real[own].max()) + SCORED_CELLS - left,
-    )
-    transform = grid_transform(left, top)
-    prints = Footprints(position - first_cell(transform), shape)
-
-    def covered(among: np.ndarray) -> np.ndarray:
-        return prints.covered(among[prints.inside])
-
-    def sampled(fire_map: FireMap) -> np.ndarray:
-        column, row = ~fire_map.transform @ transform @ tuple(np.indices(shape)[::-1] + 0.5)
-        return map_coordinates(fire_map.probability, [row - 0.5, column - 0.5], order=1).clip(0, 1)
-
-    to_own, to_other = cells_to(covered(own)), cells_to(covered(situation.front[rows] & ~own))
-    today = FireMap(covered(age_h < 24), (to_other - to_own) * CELL_M, prints.covered(), transform)
-    cells = (to_own <= SCORED_CELLS) & (today.lead_m >= 0)
-    recent = 0.75 * covered(age_h < 12) + 0.25 * covered((age_h >= 12) & (age_h < 24))
+    rows = situation.around(fire, 2 * SCORED_M)
+    known = to_cells(fire, situation.latitude[rows], situation.longitude[rows])
+    front, own, age_h = situation.front[rows], situation.fire[rows] == fire.number, situation.age_h[rows]
+    ground = ScoredGround(known[front & own], known[front & ~own])
+    seen = ground.near(to_cells(fire, later["latitude"].to_numpy(), later["longitude"].to_numpy()))
     whole, date = (slice(None), slice(None)), f"{situation.history.as_of:%Y-%m-%d}"
-    scene = Scene("test", track, date, CELL_M, today.near(fire, later), ~today.burned, cells, [whole])
-    forecasts = {name: sampled(each) for name, each in maps.items()}
-    return scene, forecasts | baselines(today.probability, recent, CELL_M)
+    scene = Scene("test", track, date, CELL_M, seen, ~ground.near(known), ground.cells, [whole])
+    forecasts = {name: ground.sample(each.probability, each.transform) for name, each in maps.items()}
+    latest, earlier = ground.near(known[age_h < 12]), ground.near(known[(age_h >= 12) & (age_h < 24)])
+    return scene, forecasts | baselines(latest | earlier, 0.75 * latest + 0.25 * earlier, CELL_M)

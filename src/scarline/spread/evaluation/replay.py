@@ -43,7 +43,7 @@ def replay(
     for archive in archives:
         names[archive.name] += 1  # folders of one name must not share their fires' names
         name = archive.name + f" ({names[archive.name]})" * (names[archive.name] > 1)
-        times = _issue_times(archive, settings)
+        times = issue_times(archive, settings)
         trial = Trial(models, portable(layers), settings.min_detections, settings.min_wind)
         days = _days(archive, name, times)
         for day in runner.map(score_day, days, trial, step=f"Replaying {archive.name}", total=len(times)):
@@ -90,7 +90,7 @@ def _method(settings: Replay) -> str:
     )
 
 
-def _issue_times(archive: Archive, settings: Replay) -> list[pd.Timestamp]:
+def issue_times(archive: Archive, settings: Replay) -> list[pd.Timestamp]:
     """Those that follow enough detections, and that a fully observed day follows."""
     archive.require_whole_area()
     longitudes, days = archive.rows["longitude"], archive.complete_until.index

@@ -7,6 +7,7 @@ import contourpy
 import numpy as np
 import shapely
 
+from scarline.longitudes import near_longitude
 from scarline.spread.fire import Fire
 
 LEVELS = (0.05, 0.2, 0.5, 0.8)
@@ -40,7 +41,7 @@ def outline(fire: Fire) -> list[Outline]:
     def to_degrees(cells: np.ndarray) -> np.ndarray:
         east, north = transform @ tuple((cells + 0.5).T)
         longitude, latitude = fire.active.projection.transform(east, north, direction="INVERSE")
-        return np.column_stack([fire.longitude + (longitude - fire.longitude + 180) % 360 - 180, latitude])
+        return np.column_stack([near_longitude(longitude, fire.longitude), latitude])
 
     shapes = shapely.transform(shapes, to_degrees)
     return [

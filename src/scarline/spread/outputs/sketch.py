@@ -8,6 +8,7 @@ import contourpy
 import numpy as np
 import shapely
 
+from scarline.longitudes import wrapped
 from scarline.report.pictures import scale_bar
 from scarline.spread.briefing.gazetteer import gazetteer
 from scarline.spread.fire import Fire
@@ -137,7 +138,7 @@ class Sketch:
             first = start[:, axis] - slope * start[:, 1 - axis]
             last = first + slope * SIZE[1 - axis]
             for index in np.flatnonzero((first > 20) & (first < SIZE[axis] - 50)):
-                value, a, b = (values[index] + 180) % 360 - 180, round(first[index]), round(last[index])
+                value, a, b = wrapped(values[index]), round(first[index]), round(last[index])
                 text = f"{abs(value):.2f}°{['EW', 'NS'][axis][int(value < 0)]}"
                 yield (
                     (f"M{a},0 {b},{SIZE[1]}", a + 3, 11, text)
