@@ -27,11 +27,12 @@ from susceptibility.landscapes import (
 from scarline import InputError, map_susceptibility
 from scarline.burns.demo import demo_burns
 from scarline.susceptibility import tiles
-from scarline.susceptibility.evidence import Design, from_rasters, from_table
+from scarline.susceptibility.evidence import Design, from_rasters
 from scarline.susceptibility.inputs.factors import open_factors
 from scarline.susceptibility.inputs.fires import FireReader, merged
 from scarline.susceptibility.inputs.names import Choices
 from scarline.susceptibility.inputs.tables import Reading, labelled_points, open_table
+from scarline.susceptibility.table_evidence import from_table
 from scarline.tasks import open_runner
 
 GRID = GeoBox((SIDE, SIDE), TRANSFORM, CRS)
@@ -246,6 +247,7 @@ FAR = Affine.translation(200_000, 0) @ TRANSFORM
         (id, {"model": "xgboost"}, "neither a saved model nor one of"),
         (id, {"test_from": 2030}, "run from 2001 to 2020"),
         (id, {"area": "10,10,11,11"}, "tif does not overlap the area"),
+        (id, {"block_size": 25}, "Give it in metres"),
         (id, {"tune": -1}, "positive"),
     ],
 )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +10,12 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from scarline.errors import InputError
-from scarline.layers.grid import LONLAT, local_crs, project
 from scarline.layers.notices import Notify
-from scarline.layers.places import position_columns, read_positions
-from scarline.longitudes import near_longitude
 from scarline.susceptibility.encoding import Encoding
 from scarline.susceptibility.inputs.factors import FactorRaster
 from scarline.susceptibility.inputs.names import Choices
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires
-from scarline.susceptibility.inputs.tables import LabelledPoints, Reading
-from scarline.susceptibility.samples import MAX_PRESENCES, MIN_PRESENCES, Draw, Sample, draw, measure
+from scarline.susceptibility.samples import MIN_PRESENCES, Draw, Sample, draw, measure
 from scarline.susceptibility.screening import screen
 from scarline.susceptibility.splits import block_size, in_blocks
 from scarline.susceptibility.survey import DRAWN, Cells, Survey, groups, survey
@@ -47,6 +42,17 @@ class Design:
     block_size: float | None = None
     test_from: int | None = None
 
+    def block_size_for(self, sample: Sample, notify: Notify) -> float:
+        chosen, given = block_size(sample), self.block_size
+        if given is not None and given < chosen / 8:
+            raise InputError(
+                f"--block-size {given:g} is too small to hold out new ground here, where the data suggest "
+                f"{chosen:g}. Give it in metres, or leave it out."
+            )
+        if given is not None and given < chosen / 2:
+            notify(f"Blocks of {given:g} m flatter the scores on new ground: the data suggest {chosen:g} m.")
+        return given or chosen
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -72,7 +78,7 @@ def from_rasters(
 ) -> Evidence:
     """With a saved model's `encoding`, its factors are taken as they are."""
     found = survey(region, rasters, fires, design.seed, runner, notify)
-    _require_enough(fires.name, found.burned_count, found.unburned_count, "cells")
+    require_enough(fires.name, found.burned_count, found.unburned_count, "cells")
     names, left_out = [raster.factor.name for raster in rasters], {}
     if encoding is None:
         cells, burned, _ = draw(found.burned, found.unburned)
@@ -85,7 +91,7 @@ def from_rasters(
         )
         encoding = Encoding(tuple(kept), neighbourhoods=True)
     found = _complete_cells(found, names, encoding, notify)
-    _require_enough(fires.name, found.burned_count, found.unburned_count, "cells with every factor")
+    require_enough(fires.name, found.burned_count, found.unburned_count, "cells with every factor")
     ground = _whole_ground(found)
     spread = ground.take(slice(BACKGROUND))
     draws = [
@@ -96,9 +102,9 @@ def from_rasters(
     sample, background, *halves = measure([*draws, *by_date], found.scars, encoding, region, rasters, runner)
     count, scar_sizes = found.burned_count + found.unburned_count, found.scars.cells
     if fires.is_sampled:
-        sample = replace(sample, scar=_clusters(sample))
+        sample = replace(sample, scar=clusters(sample))
         scar_sizes = np.bincount(sample.scar[sample.burned])
-    size = design.block_size or block_size(sample)
+    size = design.block_size_for(sample, notify)
     if any(isinstance(record, Complete) for record in fires.records):
         _check_reach(fires.name, sample, background, notify)
     dated = (
@@ -113,7 +119,7 @@ def from_rasters(
         "burned_ha": round(found.burned_count * region.cell_hectares, 1),
         "burned_share": None if fires.is_sampled else found.burned_count / count,
         "years": [min(years), max(years)] if years else None,
-        **_sample_facts(sample, scar_sizes),
+        **sample_facts(sample, scar_sizes),
     }
     return Evidence(
         in_blocks(sample, size),
@@ -127,69 +133,7 @@ def from_rasters(
     )
 
 
-def from_table(points: LabelledPoints, reading: Reading, design: Design, notify: Notify) -> Evidence:
-    name, burned = Path(points.table.source).name, points.burned
-    _require_enough(name, int(burned.sum()), int((~burned).sum()), "rows")
-    left_out = points.left_out | screen(points.factors, points.values, burned, design.choices, notify)
-    encoding = Encoding(
-        tuple(
-            each.with_codes(points.values[each.name]) for each in points.factors if each.name not in left_out
-        )
-    )
-    values = np.column_stack([points.values[name] for name in encoding.names])
-    for factor, blanks in zip(encoding.factors, np.isnan(values).sum(axis=0), strict=True):
-        if blanks and factor.kind == "continuous":
-            notify(f"{factor.name} is blank in {blanks:,} rows, which take the median of the training rows.")
-    xy = _metres(points, reading, notify)
-    rows = np.arange(len(burned))
-    whole = Sample(
-        encoding,
-        encoding.at_cells(points.values),
-        values,
-        burned,
-        burned,
-        xy,
-        np.where(burned, rows, -1),
-        rows % 200,
-    )
-    # A row would be tested on after its copy was trained on. Whole numbers, though, repeat by chance.
-    _, first = np.unique(
-        np.nan_to_num(np.column_stack([values, xy, burned, points.years])), axis=0, return_index=True
-    )
-    if len(first) < len(rows) and (whole.is_placed or (np.nan_to_num(values) % 1 != 0).any()):
-        notify(f"{len(rows) - len(first):,} rows repeat others exactly, and were counted once.")
-        rows = np.sort(first)
-        _require_enough(name, int(burned[rows].sum()), int((~burned[rows]).sum()), "different rows")
-    rows = np.random.default_rng(design.seed).permutation(rows)
-    sample, size, later = _balanced(whole, rows), None, None
-    if sample.is_placed:
-        sample = replace(sample, scar=_clusters(sample))
-        size = design.block_size or block_size(sample)
-        sample = in_blocks(sample, size)
-    dated = points.years[points.years != UNDATED]
-    if len(dated) == len(burned):
-        for year in _test_years(dated, design.test_from):
-            halves = [_balanced(whole, rows[side]) for side in (dated[rows] < year, dated[rows] >= year)]
-            if min(half.burned.sum() for half in halves) >= MIN_PRESENCES:
-                later = Later(year, *(in_blocks(half, size) if size else half for half in halves))
-                break
-    if design.test_from and not later:
-        raise InputError(
-            f"--test-from {design.test_from} needs a date in every row of {name}, and {MIN_PRESENCES} rows "
-            "of fire and of no fire on each side of that year. Leave it out, or choose another year."
-        )
-    facts = {
-        "name": name,
-        "fire_rows": int(burned.sum()),
-        "no_fire_rows": int((~burned).sum()),
-        "years": [int(dated.min()), int(dated.max())] if len(dated) else None,
-        **_sample_facts(sample, np.bincount(sample.scar[sample.burned])),
-    }
-    years = {name: design.choices.year(name) for name in encoding.names}
-    return Evidence(sample, facts, left_out, size, later, None, points.class_names, years)
-
-
-def _require_enough(name: str, burned: int, unburned: int, what: str) -> None:
+def require_enough(name: str, burned: int, unburned: int, what: str) -> None:
     finer = ", a larger area or a smaller --cell-size" if "cells" in what else ""
     if burned < MIN_PRESENCES:
         raise InputError(
@@ -203,7 +147,7 @@ def _require_enough(name: str, burned: int, unburned: int, what: str) -> None:
         )
 
 
-def _sample_facts(sample: Sample, scar_sizes: NDArray) -> dict[str, Any]:
+def sample_facts(sample: Sample, scar_sizes: NDArray) -> dict[str, Any]:
     shares = scar_sizes / scar_sizes.sum()
     return {
         "scars": len(shares),
@@ -240,7 +184,7 @@ def _whole_ground(found: Survey) -> Cells:
     return both.take(both.lot <= min(reached)).take(slice(DRAWN)) if reached else both
 
 
-def _test_years(years: NDArray, asked: int | None) -> Sequence[int]:
+def years_to_test(years: NDArray, asked: int | None) -> Sequence[int]:
     """The last 15% of the record, or more of it if that holds too few fires."""
     first, last = int(years.min()), int(years.max())
     if asked:
@@ -263,7 +207,7 @@ def _split_by_date(
             notify("Too many fires have no date for a test on later years.")
         return None, []
     burned, ground = burned.take(dated), ground.take(ground.first != UNDATED)
-    for year in _test_years(np.r_[burned.first, burned.last], asked):
+    for year in years_to_test(np.r_[burned.first, burned.last], asked):
         # Training knows nothing of what burned later, so its absences include that ground. The two sides
         # draw absences from different cells, and the test leaves out those that training saw as absences.
         earlier, later = burned.take(burned.first < year), burned.take(burned.last >= year)
@@ -292,29 +236,7 @@ def _check_reach(name: str, sample: Sample, background: Sample, notify: Notify) 
         )
 
 
-def _balanced(whole: Sample, rows: NDArray) -> Sample:
-    fire, none = rows[whole.burned[rows]], rows[~whole.burned[rows]]
-    count = min(len(fire), len(none), MAX_PRESENCES)
-    sample = whole.take(np.r_[fire[:count], none[: 3 * count]])
-    return replace(sample, paired=np.arange(len(sample)) < 2 * count)
-
-
-def _metres(points: LabelledPoints, reading: Reading, notify: Notify) -> NDArray:
-    """Only distances matter here, so coordinates that are not degrees need no coordinate system."""
-    table = points.table
-    if (columns := position_columns(table.rows, reading.columns)) is None:
-        return np.full((len(table.rows), 2), np.nan)
-    x, y = (table.numbers(column) for column in columns)
-    for row in table.rows.index[~np.isfinite(x + y)]:
-        table.fail(row, f"{columns[0]} or {columns[1]} is blank. Fill it in, or remove the row.")
-    if np.median(np.abs(y)) > 90 and "lat" not in str(columns[1]).casefold():
-        return np.column_stack([x, y])
-    x, y = read_positions(table, columns, LONLAT)
-    x = near_longitude(x, x[0])
-    return project([x, y], LONLAT, local_crs((x.min(), y.min(), x.max(), y.max()))).T
-
-
-def _clusters(sample: Sample) -> NDArray:
+def clusters(sample: Sample) -> NDArray:
     """A table does not say which points share a scar, so take those that lie much closer than chance."""
     fire = sample.xy[sample.burned]
     distances, nearest = KDTree(fire).query(fire, k=6)

@@ -20,7 +20,7 @@ from scarline.layers.places import POINT_FILES, is_table
 from scarline.longitudes import near_longitude
 from scarline.progress import Progress, silent
 from scarline.susceptibility.classes import natural_breaks
-from scarline.susceptibility.evidence import Design, Evidence, from_rasters, from_table
+from scarline.susceptibility.evidence import Design, Evidence, from_rasters
 from scarline.susceptibility.inputs.factors import FactorRaster, match_factors, open_factors
 from scarline.susceptibility.inputs.fires import FireReader, merged
 from scarline.susceptibility.inputs.names import Choices
@@ -32,6 +32,7 @@ from scarline.susceptibility.models.names import DEFAULT, SETTINGS, model_name
 from scarline.susceptibility.models.storage import load_model
 from scarline.susceptibility.result import MODEL_FILE, Map, Susceptibility
 from scarline.susceptibility.screening import MAX_VIF
+from scarline.susceptibility.table_evidence import from_table
 from scarline.susceptibility.tiles import Region, choose_region
 from scarline.susceptibility.verdict import judge_applied
 from scarline.tables import DateOrder, Table
