@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
+from command import run as run_installed
 from layers.simulated import NORTH, WEST, degree_grid, hill, read_tif, utm_grid, write_csv, write_tif
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -152,7 +153,7 @@ def test_file_names_stay_text_on_the_page(run, tmp_path):
         ("--cell-size 0.01", "the limit is 100,000,000"),
         ("--cell-size 5000", "too few for a slope"),
         ("--area 10,10,11,11", "does not overlap the area"),
-        ("--area 1,2,3", "neither a file nor four numbers"),
+        ("--area 1,2,3", "is not a box"),
         ("--area 2,41,1,42", "in that order"),
         ("--area 400000,4640000,410000,4650000", "in degrees"),
         ("--roads absent.gpkg", "absent.gpkg does not exist"),
@@ -187,3 +188,16 @@ def test_gdaldem_agrees_on_the_saved_altitude(run):
     run("--cell-size 45")
     subprocess.run(["gdaldem", "slope", "-q", "out/altitude.tif", "gdal.tif"], check=True)
     assert_allclose(read_tif("out/slope.tif")[2:-2, 2:-2], read_tif("gdal.tif")[2:-2, 2:-2], atol=0.001)
+
+
+def test_every_raster_may_be_on_a_server(tmp_path, server):
+    for name, values in {"dem": hill(), "red": hill() * 0 + 0.1, "nir": hill() * 0 + 0.3}.items():
+        write_tif(tmp_path / f"{name}.tif", values.astype(np.float32))
+    server.query = "sig=SECRET"
+    files = {"dem": "dem", "grid": "dem", "red": "red", "nir": "nir"}
+    urls = [f"--{option}={server.url}/{name}.tif?sig=SECRET" for option, name in files.items()]
+    done = run_installed("factors", *urls, "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["factors"]["ndvi"]["mean"] == pytest.approx(0.5)
+    assert not any(b"SECRET" in file.read_bytes() for file in (tmp_path / "out").iterdir())

@@ -98,7 +98,7 @@ def _months(
         for band in bands:
             if _OTHER_LAYERS.search(band.label) or not (len(bands) == 1 or _BURN_DATE.search(band.name)):
                 continue
-            day = day_of(band.name) or day_of(file.name)
+            day = day_of(band.name) or day_of(band.path.name)
             if day is None:
                 raise InputError(
                     f"{file} has no date in its name, and MCD64A1 holds only days of the year. "

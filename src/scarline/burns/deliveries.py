@@ -15,9 +15,13 @@ from typing import IO, Any
 
 from scarline.burns.names import NIR_WORDS, QUALITY_LABELS, SWIR_WORDS, band_label, sensor_of
 from scarline.errors import InputError
-from scarline.layers.paths import SomePath, files_in, split_part
+from scarline.layers.paths import SomePath, files_in, split_source
+from scarline.locations import Url, location, on_disk
+from scarline.report.folder import DISK_FULL
 
 SomePaths = SomePath | Sequence[SomePath]
+Member = tuple[str, int, Any]
+"""A regular file's name, size and opener."""
 
 RASTERS = {".tif", ".tiff", ".jp2", ".hdf", ".vrt", ".img"}
 ARCHIVES = {".zip", ".tar", ".gz", ".tgz"}
@@ -27,20 +31,27 @@ MAX_UNPACKED_BYTES = 8 * 10**9
 
 
 def as_paths(paths: SomePaths | None) -> list[SomePath]:
-    return [] if paths is None else [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    """An address becomes a `Url`, which keeps its key out of messages."""
+    return [location(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or [])]
 
 
-def rasters_in(path: SomePath, scratch: Path) -> list[Path]:
+def rasters_in(path: SomePath, scratch: Path) -> Sequence[Path | Url]:
     """The rasters that may hold a needed band. Archives are unpacked, in part, under `scratch`."""
-    place, part = split_part(path)
+    place, part = split_source(path)
     if part is not None:
-        raise InputError(f"{path} names one band, but a whole scene is needed here. Give {place}.")
+        raise InputError(f"#{part} names one band, but a whole scene is needed here. Give {place}.")
+    if isinstance(place, Url) and place.label.suffix.lower() not in ARCHIVES:
+        return [place]
+    return _rasters_on_disk(on_disk(place), scratch)
+
+
+def _rasters_on_disk(place: Path, scratch: Path) -> list[Path]:
     if place.is_dir():
         files = files_in(place, RASTERS | ARCHIVES, "rasters or archives")
         _limit_files(place, len(files))
     elif METADATA.search(place.name):
         prefix = place.name.removesuffix("MTL.txt") if place.suffix == ".txt" else ""
-        return [file for file in rasters_in(place.parent, scratch) if file.name.startswith(prefix)]
+        return [file for file in _rasters_on_disk(place.parent, scratch) if file.name.startswith(prefix)]
     elif place.suffix.lower() not in ARCHIVES:
         return [place]
     else:
@@ -66,35 +77,46 @@ def _is_needed(name: str) -> bool:
 
 
 def _unpack(archive: Path, scratch: Path) -> list[Path]:
-    folder = Path(tempfile.mkdtemp(dir=scratch)) / archive.name
-    rasters, total = [], 0
     try:
+        folder = Path(tempfile.mkdtemp(dir=scratch)) / archive.name
         with _members(archive) as members:
-            for count, (name, size, open_member) in enumerate(members, 1):
-                _limit_files(archive, count)
-                parts = [part for part in PurePosixPath(name).parts if re.fullmatch(r"\w[^\\:]*", part)]
-                if not parts or not (_is_needed(PurePosixPath(name).name) or METADATA.search(parts[-1])):
-                    continue
-                if (total := total + size) > MAX_UNPACKED_BYTES:
-                    raise InputError(
-                        f"{archive} unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB. "
-                        "Unpack it yourself and give the folder."
-                    )
-                target = folder.joinpath(*parts)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                _copy(open_member(), target)
-                rasters += [target] * _is_needed(target.name)
+            wanted = _wanted(archive, members)
+            for parts, open_member in wanted.items():
+                folder.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
+                _copy(open_member(), folder.joinpath(*parts))
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            raise InputError(
+                f"There is no room in {scratch.parent} to unpack {archive}. "
+                "Free some space, or set TMPDIR to a folder on another disk."
+            ) from error
         raise InputError(
-            f"{archive} cannot be unpacked into {scratch.parent}: it is cut short, damaged or locked, "
-            "or that disk is full. Download it again, or unpack it yourself and give the folder."
+            f"{archive} cannot be unpacked: it is cut short, damaged or locked. "
+            "Download it again, or unpack it yourself and give the folder."
         ) from error
-    return sorted(rasters)
+    return sorted(folder.joinpath(*parts) for parts in wanted if _is_needed(parts[-1]))
+
+
+def _wanted(archive: Path, members: Iterator[Member]) -> dict[tuple[str, ...], Any]:
+    """The opener of each needed file, by a path that stays inside its folder. Nothing is written yet."""
+    wanted, total = {}, 0
+    for count, (name, size, open_member) in enumerate(members, 1):
+        _limit_files(archive, count)
+        parts = tuple(part for part in PurePosixPath(name).parts if re.fullmatch(r"\w[^\\:]*", part))
+        if parts and (_is_needed(PurePosixPath(name).name) or METADATA.search(parts[-1])):
+            wanted[parts] = open_member
+        elif archive.suffix.lower() in (".zip", ".tar"):  # in the others, to skip a file is to unpack it
+            continue
+        if (total := total + size) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{archive} unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB. "
+                "Unpack it yourself and give the folder."
+            )
+    return wanted
 
 
 @contextmanager
-def _members(archive: Path) -> Iterator[Iterator[tuple[str, int, Any]]]:
-    """Each regular file's name, size and opener."""
+def _members(archive: Path) -> Iterator[Iterator[Member]]:
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
             yield (

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +11,7 @@ from odc.geo.geobox import GeoBox
 
 from scarline.burns.patches import Window
 from scarline.errors import InputError
-from scarline.layers.areas import as_box
+from scarline.layers.areas import SomeArea, as_box
 from scarline.layers.grid import (
     LONLAT,
     MAX_CELLS,
@@ -24,13 +23,9 @@ from scarline.layers.grid import (
     lattice,
     near_longitude,
 )
-from scarline.layers.paths import SomePath
 
 if TYPE_CHECKING:
     from scarline.layers.vectors import Vectors
-
-
-SomeArea = SomePath | Sequence[float]
 
 SURROUNDINGS = 100  # cells read around an area, so that a tight one still has unburned ground to go by
 
@@ -95,7 +90,7 @@ def cells_inside(polygons: SomeArea, grid: GeoBox) -> NDArray:
 def _open_polygons(path: SomeArea) -> "Vectors":
     from scarline.layers.vectors import open_vectors
 
-    return open_vectors(Path(str(path)))
+    return open_vectors(str(path))
 
 
 def _cells_around(grids: Sequence[GeoBox], frame: GeoBox) -> NDArray:

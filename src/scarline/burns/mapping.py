@@ -26,7 +26,8 @@ from scarline.errors import InputError
 from scarline.layers.bands import open_layer
 from scarline.layers.days import SomeDay
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath
+from scarline.layers.paths import SomePath, label_of
+from scarline.locations import location
 from scarline.progress import Progress, silent
 from scarline.sources.credits import saved_credits
 
@@ -157,7 +158,8 @@ def map_burns(
             if may_be_sentinel and pre_offset is None and post_offset is None:
                 _check_offsets(change, scale is not None and offset is None, notify)
         else:
-            change, inputs = read_dnbr(tiles, extent.grid, scale, notify, progress), {"dnbr": Path(dnbr).name}
+            change = read_dnbr(tiles, extent.grid, scale, notify, progress)
+            inputs = {"dnbr": label_of(location(dnbr)).name}
     burns = assemble(
         change,
         extent,

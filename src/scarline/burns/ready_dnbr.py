@@ -15,6 +15,7 @@ from scarline.progress import Progress
 from scarline.threads import map_in_threads
 
 WIDEST = 2.0  # NBR runs from -1 to 1
+HIGHEST_BURN = 1.35  # Key and Benson take more for an anomaly
 
 
 def read_dnbr(
@@ -64,4 +65,11 @@ def _guess_scale(band: Band, sample: NDArray) -> float:
         )
     # A rare wild value must not rescale the map, and a lone scar on a flat background must.
     changed = np.abs(sample[sample != 0])
-    return 0.001 if len(changed) and np.quantile(changed, 0.9) > WIDEST else 1
+    scale = 0.001 if len(changed) and np.quantile(changed, 0.9) > WIDEST else 1
+    if np.quantile(sample, 0.9) * scale > HIGHEST_BURN:
+        raise InputError(
+            f"{band.path} is not dNBR at a usual scale: it runs from {sample.min():g} to {sample.max():g}, "
+            "with too many high values for a fire. Check that it is not RdNBR or heights, or give its "
+            "--scale, such as 0.0001 for dNBR times 10,000."
+        )
+    return scale

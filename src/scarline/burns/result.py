@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from scarline.layers.grid import crs_of, extent, ground_steps, on_grid
 from scarline.progress import Progress, silent
 from scarline.report.burns_page import Panel, page_text
 from scarline.report.folder import output_folder, write_json
-from scarline.report.pages import fill
+from scarline.report.notebooks import framed_page
 from scarline.report.vectors import write_layer
 from scarline.sources.credits import Credit, in_one_line
 
@@ -80,8 +81,7 @@ class Burns:
         return f"<Burns: {self.burned_ha:,.1f} ha in {len(self.scars):,} scars; {', '.join(self.rasters)}>"
 
     def _repr_html_(self) -> str:
-        page = page_text(self.summary() | {"files": []}, self.panels)
-        return fill("framed.html", title="Burn scars", page=page)
+        return framed_page("Burn scars", page_text(self.summary() | {"files": []}, self.panels))
 
     def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> dict[str, Any]:
         """Write the rasters, `scars.gpkg`, `index.html` and `summary.json`, and return the summary."""
@@ -92,8 +92,10 @@ class Burns:
         with (
             output_folder(folder, "burns") as fresh,
             rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),
-            ThreadPoolExecutor(WRITERS) as pool,
+            ExitStack() as stack,
         ):
+            pool = ThreadPoolExecutor(WRITERS)
+            stack.callback(pool.shutdown, cancel_futures=True)  # Ctrl-C does not wait for every raster
             writes = [
                 pool.submit(
                     write_geotiff,

@@ -23,7 +23,8 @@ from scarline.burns.scaling import GivenScale, to_reflectance
 from scarline.errors import InputError
 from scarline.layers.bands import Band, open_bands, open_layer
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath, split_part
+from scarline.layers.paths import SomePath, split_source
+from scarline.locations import Url, location
 
 MAX_SCENES = 100
 
@@ -75,8 +76,9 @@ def loose_scene(
     nir: SomePath, swir: SomePath, quality: SomePath | None, given: GivenScale, notify: Notify
 ) -> Scene:
     """A scene from band files. A product's own quality band is used if it lies beside them."""
+    nir, swir = location(nir), location(swir)
     bands = [_one_band(nir), _one_band(swir)]
-    if str(nir) == str(swir):
+    if nir == swir:
         raise InputError(f"{nir} is given as both bands. Give the near-infrared and the shortwave band.")
     sensor = _sensor(bands)
     for band, role, words, others in zip(
@@ -91,7 +93,9 @@ def loose_scene(
         if label in others or (label and sensor and label not in numbers + words):
             wanted = (numbers + words)[0].upper()
             raise InputError(f"By its name, {band.label} is not the {role} band of NBR. Give {wanted}.")
-    flags = _quality_beside(bands[1]) if quality is None else _one_band(quality)
+    place = split_source(swir)[0]
+    file = place if isinstance(place, Url) else bands[1].path
+    flags = _quality_beside(file) if quality is None else _one_band(quality)
     name = scene_name(bands[0].path.stem) or bands[0].path.absolute().parent.name
     return _scene(name, sensor, bands[0], bands[1], flags, given, notify)
 
@@ -160,20 +164,22 @@ def _one_band(path: SomePath) -> Band:
     bands = open_layer(path)
     if len(bands) > 1:
         raise InputError(f"{path} holds several rasters. Name one file, or give scenes to --pre and --post.")
-    part = split_part(path)[1]
+    part = split_source(path)[1]
     return replace(bands[0], name=bands[0].name or f"#{part}") if part else bands[0]
 
 
-def _quality_beside(band: Band) -> Band | None:
-    name = scene_name(band.path.stem)
-    files = [
-        file
-        for file in band.path.parent.iterdir()
-        if file.suffix == band.path.suffix
-        and band_label(file.stem) in QUALITY_LABELS
-        and scene_name(file.stem) == name
-    ]
-    return _pick([each for file in [band.path, *files] for each in open_bands(file)[0]], QUALITY_LABELS)
+def _quality_beside(band: Path | Url) -> Band | None:
+    """A server's folder cannot be listed, so there only the file's own bands count."""
+    files: list[Path | Url] = [band]
+    if isinstance(band, Path):
+        files += [
+            file
+            for file in band.parent.iterdir()
+            if file.suffix == band.suffix
+            and band_label(file.stem) in QUALITY_LABELS
+            and scene_name(file.stem) == scene_name(band.stem)
+        ]
+    return _pick([each for file in files for each in open_bands(file)[0]], QUALITY_LABELS)
 
 
 def _unnamed_bands(path: SomePath) -> InputError:

@@ -1,6 +1,5 @@
 """Compare a map with a reference perimeter."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,16 @@ from scarline.burns.extent import Extent, cells_inside
 from scarline.burns.hectares import CellAreas
 from scarline.errors import InputError
 from scarline.layers.bands import open_layer
-from scarline.layers.paths import SomePath
+from scarline.layers.paths import SomePath, label_of, split_source
 from scarline.layers.resampling import Tile, resample
+from scarline.locations import location
 
 
 def read_reference(path: SomePath, extent: Extent) -> NDArray:
     """The mapped cells that lie inside polygons, or where a raster is above 0."""
     grid = extent.grid[extent.window]
-    if Path(path).suffix.lower() in RASTERS:
+    path, file = location(path), split_source(path)[0]
+    if label_of(file).suffix.lower() in RASTERS:
         tiles = [Tile(band.grid, band.read) for band in open_layer(path)]
         rows = strips(grid.shape.yx, STRIP_ROWS)
         inside = np.concatenate([resample(tiles, grid[strip, :], "classes") > 0 for strip in rows])

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.options import READING, option
+from scarline.cli.options import CATALOGS, READING, Source, area_option, option, source
 
 BANDS, READY = "Band files, in place of scenes", "Ready maps, in place of scenes"
 FETCH = "Fetch scenes of --area, in place of files"
@@ -13,45 +13,39 @@ FETCH = "Fetch scenes of --area, in place of files"
 def burns(
     out: OutFolder,
     pre: Annotated[
-        list[Path] | None,
-        option("SCENE", "Before the fire: a folder, archive or multi-band file. Repeat to composite."),
+        list[Source] | None,
+        source("SCENE", "Before the fire: a folder, archive, multi-band file or URL. Repeat to composite."),
     ] = None,
-    post: Annotated[list[Path] | None, option("SCENE", "After the fire, likewise.")] = None,
-    area: Annotated[
-        str | None, option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox")
-    ] = None,
+    post: Annotated[list[Source] | None, source("SCENE", "After the fire, likewise.")] = None,
+    area: Annotated[str | None, area_option()] = None,
     pre_dates: Annotated[
         str | None, option("FIRST/LAST", "Days before the fire, as in 2021-05-01/2021-05-25.", panel=FETCH)
     ] = None,
     post_dates: Annotated[str | None, option("FIRST/LAST", "Days after the fire.", panel=FETCH)] = None,
     sensor: Annotated[
         str | None,
-        option(
-            "NAME", "sentinel-2, landsat or modis. By default, the clearer of the first two.", panel=FETCH
-        ),
+        option("NAME", "sentinel-2, landsat or modis. Default: the clearer of the first two.", panel=FETCH),
     ] = None,
-    catalog: Annotated[
-        str | None, option("NAME", "planetary-computer (the default) or earth-search.", panel=FETCH)
-    ] = None,
+    catalog: Annotated[str | None, option("NAME", CATALOGS, panel=FETCH)] = None,
     detections: Annotated[
         list[Path] | None, option("FILE", "Active-fire points, which pick out the real fires.")
     ] = None,
-    reference: Annotated[Path | None, option("FILE", "A perimeter to score the map against.")] = None,
+    reference: Annotated[Source | None, source("FILE", "A perimeter to score the map against.")] = None,
     threshold: Annotated[
-        float | None, option("DNBR", "A fixed cut, such as 0.1. By default it is chosen from the scene.")
+        float | None, option("DNBR", "A fixed cut, such as 0.1. Default: chosen from the scene.")
     ] = None,
     max_cloud: Annotated[
-        float, option("PERCENT", "Of several scenes, leave out the cloudier. By default, 10.")
+        float, option("PERCENT", "Of several scenes, leave out the cloudier. Default: 10.")
     ] = 10,
-    pre_nir: Annotated[Path | None, option("FILE", "Near infrared, before.", panel=BANDS)] = None,
-    pre_swir: Annotated[Path | None, option("FILE", "Shortwave (2.2 µm), before.", panel=BANDS)] = None,
-    pre_qa: Annotated[Path | None, option("FILE", "QA_PIXEL or SCL, before.", panel=BANDS)] = None,
-    post_nir: Annotated[Path | None, option("FILE", "Near infrared, after.", panel=BANDS)] = None,
-    post_swir: Annotated[Path | None, option("FILE", "Shortwave (2.2 µm), after.", panel=BANDS)] = None,
-    post_qa: Annotated[Path | None, option("FILE", "QA_PIXEL or SCL, after.", panel=BANDS)] = None,
-    dnbr: Annotated[Path | None, option("FILE", "A dNBR, scaled by 1000 or not.", panel=READY)] = None,
+    pre_nir: Annotated[Source | None, source("FILE", "Near infrared, before.", panel=BANDS)] = None,
+    pre_swir: Annotated[Source | None, source("FILE", "Shortwave (2.2 µm), before.", panel=BANDS)] = None,
+    pre_qa: Annotated[Source | None, source("FILE", "QA_PIXEL or SCL, before.", panel=BANDS)] = None,
+    post_nir: Annotated[Source | None, source("FILE", "Near infrared, after.", panel=BANDS)] = None,
+    post_swir: Annotated[Source | None, source("FILE", "Shortwave (2.2 µm), after.", panel=BANDS)] = None,
+    post_qa: Annotated[Source | None, source("FILE", "QA_PIXEL or SCL, after.", panel=BANDS)] = None,
+    dnbr: Annotated[Source | None, source("FILE", "A dNBR, scaled by 1000 or not.", panel=READY)] = None,
     burn_dates: Annotated[
-        list[Path] | None, option("PATH", "MCD64A1: a file, or a folder of months.", panel=READY)
+        list[Source] | None, source("PATH", "MCD64A1: a file, or a folder of months.", panel=READY)
     ] = None,
     start: Annotated[str | None, option("DATE", "First day of the burn dates.", panel=READY)] = None,
     end: Annotated[str | None, option("DATE", "Last day of the burn dates.", panel=READY)] = None,
@@ -62,7 +56,10 @@ def burns(
     pre_offset: Annotated[float | None, option("Y", "Overrules the offset before.", panel=READING)] = None,
     post_offset: Annotated[float | None, option("Y", "Overrules the offset after.", panel=READING)] = None,
 ) -> None:
-    """Map burn scars and their severity from scenes before and after a fire."""
+    """Map burn scars and their severity from scenes before and after a fire.
+
+    Give scenes, band files or a ready map; or --area and dates, to fetch scenes. A raster may be a URL.
+    """
     options = {name: value for name, value in locals().items() if name != "out"}
     from scarline.burns import map_burns
 

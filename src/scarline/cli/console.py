@@ -10,9 +10,22 @@ import rich.progress
 import typer
 from rich.console import Console
 
+from scarline.locations import on_disk
 from scarline.progress import Progress
+from scarline.report.folder import check_folder
 
-OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
+
+def _usable_folder(context: typer.Context, given: Path) -> Path:
+    job = context.command_path.removeprefix(context.find_root().command_path).strip()
+    folder = on_disk(given)
+    pages = [] if job.startswith("fetch") else ["index.html", "summary.json"]
+    check_folder(folder, "forecast" if job == "demo" else job, pages)
+    return folder
+
+
+OutFolder = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="Folder for the results.", callback=_usable_folder)
+]
 
 # Markup is off so that brackets in users' names stay text.
 console = Console(markup=False, highlight=False, soft_wrap=True)

@@ -4,7 +4,17 @@ from pathlib import Path
 from typing import Annotated
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.options import READING, DateOrder, Source, Units, option, pairs, source, unit_pairs
+from scarline.cli.options import (
+    READING,
+    DateOrder,
+    Source,
+    Units,
+    area_option,
+    option,
+    pairs,
+    source,
+    unit_pairs,
+)
 
 GRID, PERIOD = "Grid", "Period and extra outputs"
 
@@ -18,11 +28,16 @@ def factors(
     ] = None,
     wind_from: Annotated[
         float | None,
-        option("DEG", "Bearing that the wind comes from. By default, the stations' prevailing wind."),
+        option("DEG", "Bearing that the wind comes from. Default: the stations' prevailing wind."),
     ] = None,
     stations: Annotated[
         list[Source] | None,
-        source("FILE", "Weather: a station table or NetCDF. Repeat for more files or positions."),
+        source(
+            "FILE",
+            "Weather: a station table, NetCDF or Zarr. Repeat for more files or positions.",
+            "--stations",
+            "--weather",
+        ),
     ] = None,
     roads: Annotated[Path | None, option("FILE", "Roads, as lines.")] = None,
     settlements: Annotated[Path | None, option("FILE", "Settlements: points, polygons or a table.")] = None,
@@ -30,14 +45,13 @@ def factors(
         Source | None, source("FILE", "Class codes: a raster, or a folder of tiles.")
     ] = None,
     ndvi: Annotated[Source | None, source("PATH", "NDVI or MOD13Q1: a file, or a folder of dates.")] = None,
-    red: Annotated[Path | None, option("FILE", "Red band, in place of --ndvi.")] = None,
-    nir: Annotated[Path | None, option("FILE", "Near-infrared band, in place of --ndvi.")] = None,
-    grid: Annotated[Path | None, option("FILE", "Use this raster's grid, not the DEM's.", panel=GRID)] = None,
-    area: Annotated[
-        str | None,
-        option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox", panel=GRID),
+    red: Annotated[Source | None, source("FILE", "Red band, in place of --ndvi.")] = None,
+    nir: Annotated[Source | None, source("FILE", "Near-infrared band, in place of --ndvi.")] = None,
+    grid: Annotated[
+        Source | None, source("FILE", "Use this raster's grid, not the DEM's.", panel=GRID)
     ] = None,
-    cell_size: Annotated[float | None, option("METRES", "By default, the DEM's.", panel=GRID)] = None,
+    area: Annotated[str | None, area_option(GRID)] = None,
+    cell_size: Annotated[float | None, option("METRES", "Default: the DEM's.", panel=GRID)] = None,
     start: Annotated[str | None, option("DATE", "First day of weather and NDVI.", panel=PERIOD)] = None,
     end: Annotated[str | None, option("DATE", "Last day of weather and NDVI.", panel=PERIOD)] = None,
     daily: Annotated[
@@ -51,7 +65,7 @@ def factors(
         list[str] | None, option("NAME=COLUMN", "A station column, as in rainfall=RR.", panel=READING)
     ] = None,
     table_crs: Annotated[
-        str | None, option("CRS", "That of tables with x and y. By default, the grid's.", panel=READING)
+        str | None, option("CRS", "That of tables with x and y. Default: the grid's.", panel=READING)
     ] = None,
     date_order: DateOrder = None,
     legend: Annotated[
@@ -62,7 +76,10 @@ def factors(
     ] = None,
     offset: Annotated[float, option("Y", "Added after --scale.", panel=READING)] = 0,
 ) -> None:
-    """Derive terrain, climate, distance and vegetation factors on one grid."""
+    """Derive terrain, climate, distance and vegetation factors on one grid.
+
+    Give a --dem and whatever else you have; or --area and --years, to fetch it all. A raster may be a URL.
+    """
     from scarline.factors import derive_factors
 
     with progress_bar() as progress:
@@ -94,11 +111,14 @@ def factors(
             progress=progress,
         )
         summary = result.save(out, progress)
-    for notice in summary["notices"]:
-        show_notice(notice)
     size = summary["grid"]
     console.print(
         f"{len(summary['factors'])} of 12 factors on {size['rows']:,} by {size['columns']:,} cells of "
-        f"{size['cell_size_m']:g} m: {', '.join(summary['factors'])}."
+        f"{size['cell_size_m']:g} m: {', '.join(summary['factors'])}.",
+        style="bold",
     )
+    if lacking := summary["not_made"]:
+        console.print(f"The page says what is needed for the rest: {', '.join(lacking)}.")
+    for notice in summary["notices"]:
+        show_notice(notice)
     show_page(out)

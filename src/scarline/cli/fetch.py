@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice
-from scarline.cli.options import option
+from scarline.cli.options import Catalog, area_option, option
 from scarline.errors import InputError
 from scarline.progress import Progress
 
@@ -18,13 +18,11 @@ if TYPE_CHECKING:
 
 fetch = typer.Typer(no_args_is_help=True, help="Save data from outside services as ordinary files.")
 
-_AREA = option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox")
 _DATES = option("FIRST/LAST", "UTC days, months or years, as in 2021-05-01/2021-06.", "--dates", "--years")
-Area = Annotated[str, _AREA]
-AnyArea = Annotated[str | None, _AREA]
+Area = Annotated[str, area_option()]
+AnyArea = Annotated[str | None, area_option()]
 Dates = Annotated[str, _DATES]
 AnyDates = Annotated[str | None, _DATES]
-Catalog = Annotated[str | None, option("NAME", "planetary-computer (the default) or earth-search.")]
 CellSize = Annotated[float, option("METRES", "Allow cells up to this size, for a smaller download.", min=0)]
 NASA_TERMS = "NASA's data is free to use, with credit."
 OSM_TERMS = "Open Database License: give credit, and share what you derive from the database alike."
@@ -179,7 +177,7 @@ def scenes(
     sensor: Annotated[str, option("NAME", "sentinel-2 (the default), landsat or modis.")] = "sentinel-2",
     max_cloud: Annotated[
         float,
-        option("PERCENT", "Leave out scenes that are cloudier as a whole. By default, 60.", min=0, max=100),
+        option("PERCENT", "Leave out scenes that are cloudier as a whole. Default: 60.", min=0, max=100),
     ] = 60,
     catalog: Catalog = None,
 ) -> None:
@@ -239,10 +237,8 @@ def _variables(texts: list[str] | None, known: Collection[str]) -> list[str]:
 
 
 def _save(get: Callable[[Progress], "Fetched"], out: Path, name: str, terms: str) -> None:
-    from scarline.report.folder import written_before
     from scarline.sources.saving import save
 
-    written_before(out, f"fetch {name}")  # refuses another command's folder before a long download
     with progress_bar() as progress:
         fetched = get(progress)
         files = save(fetched, out, f"fetch {name}", terms)

@@ -9,6 +9,7 @@ from scarline.errors import InputError
 from scarline.locations import location
 
 LAYERS, READING = "Layers", "Reading files"
+CATALOGS = "planetary-computer (the default) or earth-search."
 
 
 def option(metavar: str, text: str, *names: str, panel: str | None = None, **limits: Any) -> Any:
@@ -20,6 +21,10 @@ def option(metavar: str, text: str, *names: str, panel: str | None = None, **lim
 def source(metavar: str, text: str, *names: str, panel: str | None = None) -> Any:
     """An option of type `Source`, for a file or a web address. `Path` would mangle an address."""
     return option(metavar, text, *names, panel=panel, parser=location)
+
+
+def area_option(panel: str | None = None) -> Any:
+    return option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox", panel=panel)
 
 
 Source = os.PathLike
@@ -44,6 +49,7 @@ Protocol = Annotated[
     Literal["held-out", "paper"] | None,
     option("NAME", "held-out (the default), or the optimistic one of the paper."),
 ]
+Catalog = Annotated[str | None, option("NAME", CATALOGS)]
 Scheduler = Annotated[
     str | None, option("ADDRESS", "Run on this Dask scheduler, as in tcp://10.0.0.5:8786. Default: here.")
 ]

@@ -1,7 +1,5 @@
 """The grid of a study, and the cells of it that count."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
@@ -20,7 +18,7 @@ def study_grid(
         return raster_grid(raster, area=None if area is None else box, cell_size=cell_size), None
     from scarline.layers.vectors import inside, open_vectors
 
-    outline = open_vectors(Path(str(area)))
+    outline = open_vectors(str(area))
     west, south, east, north = outline.extent()
     if west < east and south < north:
         grid = raster_grid(raster, area=(west, south, east, north), cell_size=cell_size)

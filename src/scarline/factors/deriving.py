@@ -112,7 +112,7 @@ def derive_factors(
     wider, crop = with_surroundings(target, footprints)
     altitude = read_dem(dem, wider, unit=units.get("altitude"), notify=notify, progress=progress)
     heights = altitude.values[crop] if within is None else np.where(within, altitude.values[crop], np.nan)
-    require_values(dem, heights, footprints, target)
+    require_values(_shown(dem), heights, footprints, target)
     ground = ~np.isnan(heights)
     if grid is not None or area is not None:  # otherwise the DEM's own outline is the area
         _report_cover("The DEM", ground.sum() / (ground.size if within is None else within.sum()), notify)
@@ -203,7 +203,11 @@ def _check_options(
         )
     if (red is None) != (nir is None) or (red is not None and ndvi is not None):
         raise InputError("Give either --ndvi, or both --red and --nir.")
-    if (scale is None and offset) or (scale is not None and not scale > 0):
+    if (
+        (scale is None and offset)
+        or (scale is not None and not 0 < scale < np.inf)
+        or not np.isfinite(offset)
+    ):
         raise InputError("Give a --scale above 0, with or without --offset, such as --scale 0.0001.")
 
 

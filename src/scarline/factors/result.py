@@ -20,7 +20,7 @@ from scarline.layers.weather.maps import solar_offset
 from scarline.progress import Progress, silent
 from scarline.report.factors_page import page_text
 from scarline.report.folder import output_folder, write_json
-from scarline.report.pages import fill
+from scarline.report.notebooks import framed_page
 from scarline.report.rasters import write_raster
 from scarline.sources.credits import Credit
 
@@ -52,7 +52,7 @@ class Factors:
         return f"<Factors on {self.grid.height:,} by {self.grid.width:,} cells: {', '.join(self.layers)}>"
 
     def _repr_html_(self) -> str:
-        return fill("framed.html", title="Wildfire factors", page=self._page(self.summary(), is_saved=False))
+        return framed_page("Wildfire factors", self._page(self.summary(), is_saved=False))
 
     def _page(self, summary: dict[str, Any], is_saved: bool = True) -> str:
         return page_text(summary, {name: layer.values for name, layer in self.layers.items()}, is_saved)

@@ -1,24 +1,21 @@
 """An area as users give it: a box in degrees, or a file of polygons."""
 
 import os
+import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
-from scarline.errors import InputError
-from scarline.layers.grid import Bounds
+from scarline.boxes import Box
 from scarline.layers.paths import SomePath
 
 SomeArea = SomePath | Sequence[float]
 
 
-def as_box(area: SomeArea) -> Bounds | None:
+def as_box(area: SomeArea) -> Box | None:
     """None for a path."""
-    if isinstance(area, os.PathLike) or (isinstance(area, str) and ("," not in area or Path(area).exists())):
+    if isinstance(area, os.PathLike):
         return None
-    with suppress(ValueError):
-        west, south, east, north = map(float, area.split(",") if isinstance(area, str) else area)
-        return west, south, east, north
-    raise InputError(
-        f"The area {area!r} is neither a file nor four numbers. Write it like 1.2,41.8,1.8,42.3."
-    )
+    if isinstance(area, str):
+        is_meant_as_box = "," in area or re.fullmatch(r"[-.;\d\s]*", area)
+        if not is_meant_as_box or os.path.lexists(area.partition("#")[0]):
+            return None
+    return Box.of(area)

@@ -107,8 +107,7 @@ def check_distinct(tiles: Sequence[Band]) -> None:
         for other in np.flatnonzero(shares > SAME_GROUND).tolist():
             raise InputError(
                 f"{tiles[other].path} and {tiles[index].path} cover the same ground, so they are not "
-                "tiles of "
-                "one layer. Name one file, or a folder that holds one layer only."
+                "tiles of one layer. Name one file, or a folder that holds one layer only."
             )
 
 
@@ -165,21 +164,32 @@ def _bands_of(file: Path | Url) -> list[Band]:
 
 
 def _describe(file: Path | Url, raster: rasterio.DatasetReader) -> list[Band]:
-    grid = _grid(file, raster)
+    if any(dtype.startswith("complex") for dtype in raster.dtypes):
+        raise InputError(f"{file} holds complex numbers, as raw radar does. Give a raster of plain values.")
+    grid, tags, path = _grid(file, raster), raster.tags(), label_of(file)
+    # Each of these asks GDAL about every band, so each is read once.
+    about = (
+        raster.descriptions,
+        raster.dtypes,
+        raster.scales,
+        raster.offsets,
+        raster.units,
+        raster.colorinterp,
+    )
     return [
         Band(
-            path=label_of(file),
-            name=raster.descriptions[index] or raster.tags(index + 1).get("NETCDF_VARNAME", ""),
+            path=path,
+            name=name or raster.tags(number).get("NETCDF_VARNAME", ""),
             grid=grid,
-            dtype=np.dtype(raster.dtypes[index]),
-            read=partial(_read, file, raster.name, index + 1),
-            scale=raster.scales[index],
-            offset=raster.offsets[index],
-            units=raster.units[index] or raster.tags(index + 1).get("units") or raster.tags().get("units"),
-            tags=raster.tags(),
+            dtype=np.dtype(dtype),
+            read=partial(_read, file, raster.name, number),
+            scale=scale,
+            offset=offset,
+            units=units or raster.tags(number).get("units") or tags.get("units"),
+            tags=tags,
         )
-        for index in range(raster.count)
-        if raster.colorinterp[index] != ColorInterp.alpha
+        for number, (name, dtype, scale, offset, units, colour) in enumerate(zip(*about, strict=True), 1)
+        if colour != ColorInterp.alpha
     ]
 
 
@@ -190,9 +200,9 @@ def _grid(file: Path | Url, raster: rasterio.DatasetReader) -> GeoBox:
         crs = LONLAT  # NetCDF implies it by the units of its coordinates
     else:
         crs = None
-    if crs is None or raster.transform.is_identity:
+    if crs is None or raster.transform.is_identity or not 0 < abs(raster.transform.determinant) < np.inf:
         raise InputError(
-            f"{file} does not say where it lies: it has no coordinate system or no position. "
+            f"{file} does not say where it lies: it has no coordinate system, position or cell size. "
             "Assign them in your GIS, or with `gdal_translate -a_srs`."
         )
     grid = GeoBox(raster.shape, raster.transform, crs)
@@ -200,8 +210,7 @@ def _grid(file: Path | Url, raster: rasterio.DatasetReader) -> GeoBox:
     if beyond_poles or not lattice(grid, LONLAT).size:
         raise InputError(
             f"{file} has coordinates near {raster.bounds.left:g}, {raster.bounds.top:g}, which do not fit "
-            "its "
-            f"coordinate system, {crs.proj.name}. Assign the right one, as with `gdal_translate -a_srs`."
+            f"its coordinate system, {crs.proj.name}. Assign the right one, as with `gdal_translate -a_srs`."
         )
     return grid
 

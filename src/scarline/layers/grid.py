@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.longitudes import near_longitude, wrapped
 
@@ -68,20 +69,14 @@ def area_grid(area: Bounds, cell_size: float) -> GeoBox:
 
 
 def check_area(area: Iterable[float]) -> Bounds:
-    west, south, east, north = area
-    if not (-180 <= west <= 360 and -180 <= east <= 360 and -90 <= south < north <= 90 and west != east):
+    """A box that is narrow enough for one grid."""
+    box = area if isinstance(area, Box) else Box.of(area)
+    if (width := box.east - box.west) > WIDEST_DEGREES:
         raise InputError(
-            f"{west:g},{south:g},{east:g},{north:g} is not an area. "
-            "Give west, south, east and north in degrees, such as 1.2,41.8,1.8,42.3."
+            f"The area from {box.west:g} eastward to {wrapped(box.east):g} is {width:g} degrees wide, "
+            "too wide for one grid. Give west, south, east and north, in that order."
         )
-    width = (east - west) % 360 or 360
-    if width > WIDEST_DEGREES:
-        raise InputError(
-            f"The area from {west:g} eastward to {east:g} is {width:g} degrees wide, too wide for one grid. "
-            "Give west, south, east and north, in that order."
-        )
-    west = wrapped(west)
-    return west, south, west + width, north
+    return box
 
 
 def local_crs(area: Bounds) -> CRS:
@@ -273,8 +268,7 @@ def _cover(
     if shape[0] * shape[1] > MAX_CELLS:
         raise InputError(
             f"A grid of {width:g} m cells over this area would have {shape[0]:,} by {shape[1]:,} cells, "
-            "and the "
-            f"limit is {MAX_CELLS:,} in all. Choose a smaller --area or a larger --cell-size."
+            f"and the limit is {MAX_CELLS:,} in all. Choose a smaller --area or a larger --cell-size."
         )
     return GeoBox(
         shape, Affine(width, 0, origin[0] + left * width, 0, -height, origin[1] + top * height), crs

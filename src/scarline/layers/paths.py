@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scarline.errors import InputError
 from scarline.locations import SomePath, Url, location, on_disk
+from scarline.report.folder import check_utf8
 
 
 def split_part(path: SomePath) -> tuple[Path, str | None]:
@@ -26,6 +27,7 @@ def split_source(path: SomePath) -> tuple[Path | Url, str | None]:
         if os.path.exists(place):  # noqa: PTH110
             if not os.access(place, os.R_OK):
                 raise InputError(f"{path} may not be read. Check its permissions.")
+            check_utf8(place)
             return place, named
     raise InputError(f"{path} does not exist. Check the path.")
 

@@ -39,8 +39,9 @@ def raster_grid(
         area = check_area(area)
         near = [footprint for footprint in footprints if _meet(extent(footprint), area)]
         if not near:
+            name = path if isinstance(path, GeoBox) else location(path)
             raise InputError(
-                f"{path} does not overlap the area: it covers "
+                f"{name} does not overlap the area: it covers "
                 f"{describe_extent(joint_extent(footprints))}, and "
                 f"the area is {describe_extent(area)}. Give the area as west, south, east, north."
             )

@@ -109,8 +109,8 @@ def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None 
         crs = pyogrio.read_info(source, layer=layer)["crs"]
     if not crs or not (CRS(crs).geographic or CRS(crs).projected):
         raise InputError(
-            f"{file} has no coordinate system. Restore its .prj file, or assign one, as with `ogr2ogr "
-            "-a_srs`."
+            f"{file} has no coordinate system. Restore its .prj file, or assign one, "
+            "as with `ogr2ogr -a_srs`."
         )
     return Vectors(file, CRS(crs), layer)
 
@@ -141,6 +141,8 @@ def single_parts(shapes: NDArray) -> NDArray:
 
 @contextmanager
 def _opening(file: Path) -> Iterator[str]:
+    if "!" in str(file):  # pyogrio would open the file that the rest of the path names
+        raise InputError(f"{file} has a ! in its path, which stands for an archive here. Rename or move it.")
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on fields
             yield f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else str(file)

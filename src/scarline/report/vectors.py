@@ -1,5 +1,7 @@
 """Write polygons and points for GIS programs."""
 
+import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -31,6 +33,15 @@ def write_layer(
     about: Mapping[str, str],
 ) -> None:
     """Add a layer in longitude and latitude to a GeoPackage, or without shapes a table."""
+    if "!" in str(path.parent):  # pyogrio takes that for a place inside an archive, and writes elsewhere
+        with tempfile.TemporaryDirectory(prefix="scarline-") as scratch:
+            if "!" in scratch:
+                raise OSError(f"the temporary folder {scratch} has a ! in its name too")
+            if path.exists():
+                shutil.copy(path, scratch)
+            write_layer(Path(scratch, path.name), layer, geometry_type, shapes, fields, about)
+            shutil.copyfile(Path(scratch, path.name), path)
+        return
     try:
         pyogrio.raw.write(
             path,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 
 import pandas as pd
 
@@ -23,10 +22,10 @@ _DAY = re.compile(r"[12]\d{3}((-\d\d?){0,2}|\d{4})")
 def area_box(area: SomeArea) -> Box:
     """A box, or the box around a file's shapes."""
     if box := as_box(area):
-        return Box.of(box)
+        return box
     from scarline.layers.vectors import open_vectors
 
-    return Box.of(open_vectors(Path(str(area))).extent())
+    return Box.of(open_vectors(str(area)).extent())
 
 
 def read_period(given: SomePeriod, option: str) -> Period:
