@@ -1,6 +1,6 @@
-"""Processor time and peak memory of reading detections, replaying them and preparing fires, at two sizes.
+"""Processor time and memory of replaying archives and preparing fires, split by step, for docs/cluster.md.
 
-Usage: python benchmarks/archives.py DETECTIONS_FOLDER [detections] [evaluate] [prepare]
+Usage: python benchmarks/archives.py DETECTIONS_FOLDER [evaluate] [prepare]
 """
 
 import multiprocessing
@@ -15,11 +15,8 @@ import inputs
 import pandas as pd
 
 from scarline import read_detections
-from scarline.detections.history import history_at
-from scarline.detections.reading import read_rows
 from scarline.spread.daily.preparing import prepare
 from scarline.spread.evaluation.running import evaluate
-from scarline.spread.situation import Situation
 
 
 class Steps:
@@ -32,15 +29,6 @@ class Steps:
         now = time.process_time()
         self.seconds[self.step] = self.seconds.get(self.step, 0) + now - self.since
         self.step, self.since = step.split()[0], now
-
-
-def group(path, out, steps):
-    steps("Reading")
-    ledger = read_rows(path)
-    steps("Cleaning")
-    history = history_at(ledger, inputs.END)
-    steps("Grouping")
-    return f"{len(Situation(history).fires):,} fires"
 
 
 def replay(path, out, steps, **period):
@@ -70,14 +58,6 @@ def north_america(data):
 
 
 CASES = {
-    "detections": [
-        ("A tenth of a global month", group, lambda data: inputs.global_day(data, 20_000)),
-        ("A global month", group, inputs.global_day),
-        ("Savanna, 500 fires a day", group, lambda _: inputs.savanna(500)),
-        ("Savanna, 5,000 fires a day", group, lambda _: inputs.savanna()),
-        ("A 63 km fire", group, lambda _: inputs.giant_fire(63)),
-        ("A 200 km fire", group, lambda _: inputs.giant_fire()),
-    ],
     "evaluate": [
         ("Chile, 1 year", replay, lambda data: repeated_years(data, 1)),
         ("Chile, 4 years", replay, lambda data: repeated_years(data, 4)),

@@ -1,49 +1,58 @@
-"""Time the clients' own work on a simulated world-wide feed, served from this machine.
-
-python benchmarks/fetch.py [ROWS_PER_DAY]
-"""
+"""The cases of `scarline fetch`: simulated world-wide feeds, served from this machine."""
 
 import os
-import sys
 import tempfile
-import time
-from functools import cache
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
-import numpy as np
-import pandas as pd
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from sources.servers import DAY, Answer, Services, firms_rows, now
-
-from scarline.sources import for_forecast
+from timing import Case, apart
 
 
-def main(rows_per_day=100_000):
-    services, random = Services(), np.random.default_rng(0)
-    count = 8 * rows_per_day
-    places = {"latitude": random.uniform(-50, 60, count), "longitude": random.uniform(-180, 180, count)}
-    times = now() - DAY / 8 - pd.to_timedelta(np.sort(random.uniform(0, 8, count))[::-1], "D")
-    rows = firms_rows(pd.DataFrame({"time": times, **places}))
-
-    @cache
-    def feed(days):
-        return Answer(
-            rows[rows["time"] >= now().floor("D") - days * DAY].drop(columns="time").to_csv(index=False)
-        )
-
-    services.fail("_7d", feed(7))
-    services.fail("_48h", feed(2))
-    print(f"The 7-day file has {len(feed(7).body) / 1e6:.0f} MB for each satellite.")
-    for name, box in {"A region": (-10, 35, 5, 45), "The world": (-180, -90, 180, 90)}.items():
-        with tempfile.TemporaryDirectory() as folder:
-            os.environ |= services.environment() | {"SCARLINE_CACHE_DIR": folder}
-            for run in ("first run", "next run"):
-                start = time.process_time()
-                for_forecast.detections(box)
-                print(f"{name}, {run}: {time.process_time() - start:.1f} s of processor time")
-    services.close()
+class Quietly(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def write_feeds(folder, rows_a_day):
+    import numpy as np
+    import pandas as pd
+
+    from scarline.sources.detections import LIVE
+
+    random, count = np.random.default_rng(0), 7 * int(rows_a_day)
+    hours = pd.date_range(end=pd.Timestamp.now("UTC").floor("h"), periods=7 * 24, freq="h")
+    hour = np.sort(random.integers(0, len(hours), count))
+    rows = pd.DataFrame(
+        {"latitude": random.uniform(-50, 60, count), "longitude": random.uniform(-180, 180, count)}
+    )
+    rows = rows.round(5).assign(
+        bright_ti4=335.1, scan=0.41, track=0.37, acq_date=hours.strftime("%Y-%m-%d")[hour]
+    )
+    rows = rows.assign(acq_time=100 * hours.hour[hour], confidence="nominal", version="2.0NRT", frp=8.25)
+    for satellite in LIVE:
+        path = Path(folder, f"data/active_fire/{satellite.feed}_Global_7d.csv")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        rows.assign(satellite=f"N{satellite.name[-2:]}").to_csv(path, index=False)
+
+
+def cases(data):
+    for rows in (1_000, 10_000, 100_000):
+        with tempfile.TemporaryDirectory() as feeds:
+            apart(write_feeds, feeds, rows)
+            server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quietly, directory=feeds))
+            Thread(target=server.serve_forever, daemon=True).start()
+            # The cache lies in the output folder, so each run starts without one.
+            os.environ |= {
+                "SCARLINE_FIRMS_URL": f"http://127.0.0.1:{server.server_port}",
+                "SCARLINE_CACHE_DIR": "out/cache",
+            }
+            yield Case(
+                "Fetch detections",
+                f"{rows:,} rows a day a satellite",
+                rows,
+                "fetch detections",
+                {"area": "-10,35,5,45"},
+            )
+            server.shutdown()

@@ -58,6 +58,32 @@ def test_assets_get_the_highest_cell_that_they_touch_and_their_true_distance(tmp
     assert len(gpd.read_file(tmp_path / "out/forecast.gpkg", layer="asset_points")) == 2
 
 
+def test_a_fire_just_outside_the_box_still_threatens_what_is_inside():
+    towns = pd.DataFrame({"name": ["In", "Out"], "lat": 40.0, "lon": [0.04, 2.01]})
+    rows = [disc(3000, "2024-08-30T01:50Z"), disc(800, "2024-08-30T01:50Z", longitude=2)]
+    everywhere, boxed = (
+        scarline.forecast(rows, assets=towns, bbox=box) for box in (None, (0.038, 39, 1.9, 41))
+    )
+    rated = {asset["name"]: asset["probability"] for asset in boxed.summary()["assets"]}
+    assert rated == {"In": everywhere.assets.set_index("name")["probability"]["In"], "Out": None}
+    assert len(boxed.fires) == 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ({"state": "WA", "place": ["Alpha", "Beta"]}, {"Alpha", "Beta"}),
+        ({"county_name": "Fresno", "facility": ["School", "Clinic"]}, {"School", "Clinic"}),
+        ({"owner": "Grid", "tower_no": [17, 18]}, {"17", "18"}),
+    ],
+)
+def test_assets_are_named_by_what_tells_them_apart(columns, names):
+    assets = pd.DataFrame(columns).assign(lat=[-31.02, -31.03], lon=122.045)
+    assert {
+        threat.name for threat in scarline.forecast(small_fire(), assets=assets).fires[0].threats
+    } == names
+
+
 def test_a_small_fire_at_a_town_ranks_above_a_large_one_in_the_bush():
     rows = [disc(3000, "2024-08-30T01:50Z"), disc(800, "2024-08-30T01:50Z", longitude=1)]
     town = pd.DataFrame({"name": ["Town"], "lat": [40.0], "lon": [1.0]})
@@ -90,6 +116,7 @@ def test_a_table_of_assets_is_read_as_people_save_it(tmp_path, text):
         ("a.csv", "name,lat,lon\nA,122,-31\n", "line 2"),
         ("a.csv", "name,x,y\nA,400000,6570000\n", "not in degrees"),
         ("a.csv", "name,lat,lon\nA,,\n", "No row"),
+        ("a.csv", "name,lat,lon\nA,31,122\n", "minus sign"),
         ("a.geojson", '{"type": "Feat', "cannot be read"),
         ("a.geojson", '{"type": "Point", "coordinates": [400000, 6570000]}', "does not fit"),
     ],

@@ -44,6 +44,10 @@ def test_growth_is_the_ring_that_the_last_day_added(place):
     assert scarline.forecast(rows, as_of=NOW + pd.Timedelta("25h")).fires[0].growth_24h_ha == 0
 
 
+def test_growth_is_unknown_from_one_day_of_detections():
+    assert scarline.forecast(disc(3000, NOW)).summary()["fires"][0]["growth_24h_ha"] is None
+
+
 def test_the_nearest_place_and_its_clocks():
     longitude, latitude, _ = GEOD.fwd(133.882, -23.698, 0, 40_000)  # from Alice Springs
     (fire,) = scarline.forecast(points(0, 0, "2024-02-19T17:22Z", latitude, longitude)).summary()["fires"]

@@ -1,3 +1,5 @@
+import json
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -22,9 +24,9 @@ def plain():
 def halves(path, west, east, shore=0.0, degrees=0.001):
     """A raster around the fire with one code west of the longitude `shore`, and another east of it."""
     longitudes = np.arange(-0.4, 0.4, degrees) + degrees / 2
-    codes = np.tile(np.where(longitudes < shore, west, east).astype("int16"), (len(longitudes), 1))
+    codes = np.tile(np.where(longitudes < shore, west, east).astype("int32"), (len(longitudes), 1))
     transform = Affine(degrees, 0, -0.4, 0, -degrees, 40.4)
-    with rasterio.open(path, "w", "GTiff", *codes.shape, 1, "EPSG:4326", transform, "int16") as raster:
+    with rasterio.open(path, "w", "GTiff", *codes.shape, 1, "EPSG:4326", transform, "int32") as raster:
         raster.write(codes, 1)
     return path
 
@@ -43,6 +45,9 @@ def vector(path, shape=EAST, **fields):
         lambda folder: vector(folder / "line.gpkg", shapely.LineString(EAST.exterior)),
         lambda folder: vector(folder / "burns/scars.gpkg", date="2023-07-01").parent,
         lambda folder: halves(folder / "burned.tif", 0, 1),
+        lambda folder: halves(folder / "MCD64A1.A2024214.Burn_Date.tif", 244, 230).parent,
+        lambda folder: vector(folder / "frap.gpkg", YEAR_="2021", CONT_DATE=pd.Timestamp("1899-12-30")),
+        lambda folder: vector(folder / "typo.gpkg", date="2023-13-45"),
     ],
 )
 def test_a_known_scar_is_not_new_ground(tmp_path, plain, make):
@@ -51,15 +56,35 @@ def test_a_known_scar_is_not_new_ground(tmp_path, plain, make):
     assert not fire.new_ground.sel(x=slice(400, None)).any()
     assert_array_equal(*(each.new_ground.sel(x=slice(None, -400)) for each in (fire, plain)))
     assert fire.new_ground_ha == pytest.approx(plain.new_ground_ha / 2, rel=0.2)
-    assert (fire.expected_ha, outlook.layers) == (plain.expected_ha, ["burned"])
+    assert (fire.expected_ha, fire.heading, outlook.layers) == (plain.expected_ha, plain.heading, ["burned"])
 
 
-def test_a_perimeter_from_after_the_issue_time_is_left_out(tmp_path, plain):
-    outlook = scarline.forecast(
-        ROWS, burned=vector(tmp_path / "final.gpkg", CONT_DATE=pd.Timestamp("2024-09-09"))
-    )
+def burns_folder(folder, post):
+    vector(folder / "scars.gpkg")
+    (folder / "summary.json").write_text(json.dumps({"inputs": {"post": [{"date": post}]}}))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (
+            lambda folder: vector(folder / "a.gpkg", CONT_DATE=pd.Timestamp("2024-09-09")),
+            "after the issue time",
+        ),
+        (lambda folder: vector(folder / "a.shp", poly_DateC="2024/09/09"), "after the issue time"),
+        (lambda folder: vector(folder / "a.gpkg", CreateDate=1725840000000), "after the issue time"),
+        (lambda folder: burns_folder(folder, "2024-09-20"), "after the issue time"),
+        (lambda folder: halves(folder / "burn_date.tif", 0, 20240921), "after the issue time"),
+        (lambda folder: halves(folder / "MCD64A1.A2024245.tif", 0, 265), "after the issue time"),
+        (lambda folder: vector(folder / "a.gpkg", YEAR_=1924), "over 10 years ago"),
+        (lambda folder: halves(folder / "years.tif", 0, 1994), "over 10 years ago"),
+    ],
+)
+def test_a_scar_from_after_the_issue_time_or_from_long_ago_is_left_out(tmp_path, plain, make, words):
+    outlook = scarline.forecast(ROWS, burned=make(tmp_path))
     assert outlook.fires[0].new_ground_ha == plain.new_ground_ha
-    assert any("after the issue time" in notice.message for notice in outlook.notices)
+    assert any(words in notice.message for notice in outlook.notices)
 
 
 def test_what_is_no_scar_is_refused(tmp_path):
@@ -76,7 +101,7 @@ def test_what_is_no_scar_is_refused(tmp_path):
         ("ESA_WorldCover.tif", 10, 90, {}, False),
         ("ESACCI-LC.tif", 10, 80, {}, False),  # larch, in this legend
         ("cover.tif", 10, 210, {}, True),
-        ("cover.tif", 10, 80, {}, True),  # too fine to be CCI
+        ("GlobeLand30.tif", 10, 80, {}, False),  # a town, in this one
         ("fuel.tif", 122, 98, {}, True),
         ("fuel.tif", 122, 91, {}, False),
         ("mine.tif", 1, 2, {"unburnable": [2]}, True),
@@ -94,8 +119,9 @@ def test_ground_that_cannot_burn_leaves_the_map_and_the_hectares(
     assert fire.expected_ha == pytest.approx(float(fire.probability.sum()) * 14.0625, rel=1e-4)
 
 
-def test_bare_ground_that_is_burning_stays_in(tmp_path, plain):
-    cover = halves(tmp_path / "worldcover.tif", 10, 60)
+@pytest.mark.parametrize("codes", [(10, 60), (80, 80)])
+def test_ground_that_is_evidently_burning_stays_in(tmp_path, plain, codes):
+    cover = halves(tmp_path / "worldcover.tif", *codes)
     assert scarline.forecast(ROWS, land_cover=cover).fires[0].expected_ha == plain.expected_ha
 
 
@@ -105,7 +131,7 @@ def test_a_town_on_the_shore_keeps_its_figure(tmp_path):
     assert scarline.forecast(ROWS, land_cover=cover, assets=town).assets["probability"][0] > 0.05
 
 
-@pytest.mark.parametrize(("codes", "degrees"), [((1, 2), 0.001), ((10, 80), 0.003)])
+@pytest.mark.parametrize(("codes", "degrees"), [((1, 2), 0.001), ((10, 80), 0.001)])
 def test_codes_that_could_mean_either_are_not_guessed(tmp_path, codes, degrees):
     with pytest.raises(scarline.InputError, match="--unburnable"):
         scarline.forecast(ROWS, land_cover=halves(tmp_path / "cover.tif", *codes, degrees=degrees))

@@ -125,7 +125,7 @@ def show_outlook(outlook: "Outlook") -> None:
         table.add_column("New ground next, ha", justify="right", max_width=10)
         table.add_column("Heading")
         for fire in outlook.fires[:TABLE_ROWS]:
-            hectares = (f"{value:,.0f}" for value in (fire.growth_24h_ha, fire.new_ground_ha))
+            hectares = map(wording.hectares, (fire.growth_24h_ha, fire.new_ground_ha))
             table.add_row(fire.id, str(fire.place), *hectares, wording.short_heading(fire.heading))
         console.print(table)
         if len(outlook.fires) > TABLE_ROWS:

@@ -40,6 +40,10 @@ class Fetcher:
     def detections(self, box: Box, as_of: pd.Timestamp | None) -> list[Path]:
         from scarline.sources import for_forecast
 
+        if as_of is not None and as_of > pd.Timestamp.now("UTC") + pd.Timedelta(hours=1):
+            raise InputError(
+                f"{as_of:%Y-%m-%d %H:%M} UTC is in the future. Leave out --as-of to forecast from now."
+            )
         fetched = for_forecast.detections(box, as_of, self.progress)
         self.has_feed, self.record_from = fetched.feed_until is not None, fetched.record_from
         return self._keep(fetched)

@@ -30,8 +30,8 @@ class Fire:
     new_ground_ha: float
     """The part of `expected_ha` with no detection within 375 m in the 30 days before, and no known scar."""
     detections_24h: int
-    growth_24h_ha: float
-    """The footprint that the last 24 hours added."""
+    growth_24h_ha: float | None
+    """The footprint that the last 24 hours added. None if the input goes back no further."""
     last_seen: pd.Timestamp
     next_overpass: Overpass | None
     place: Place
@@ -90,7 +90,7 @@ class Fire:
             "new_ground_ha": round(self.new_ground_ha, 1),
             "peak_probability": round(float(self.map.probability[self.map.lead_m >= 0].max()), 3),
             "detections_24h": self.detections_24h,
-            "growth_24h_ha": round(self.growth_24h_ha, 1),
+            "growth_24h_ha": self.growth_24h_ha and round(self.growth_24h_ha, 1),
             "heading": vars(self.heading) | {"direction": self.heading.direction},
             "place": dict(vars(self.place)),
             "last_seen": iso(self.last_seen),

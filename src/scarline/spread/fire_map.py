@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 from affine import Affine
 
+from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.spread.channels import Footprints, first_cell, to_cells
 from scarline.spread.situation import ActiveFire
 
 FADE_M = 2_250.0
 OVERLAP_M = 1_500.0
+MAP_REACH_KM = 30
 MAX_CELLS = 60_000_000
 
 
@@ -30,6 +32,13 @@ class FireMap:
         share = (np.sign(self.lead_m) + 1) / 2  # a tie is split
         cells = self.probability * share * (~self.burned if new_ground_only else 1)
         return float(cells.sum(dtype=float)) * self.transform.a**2 / 10_000
+
+    def highest_in(self, box: Box, fire: ActiveFire) -> float:
+        rows, columns = np.nonzero(self.lead_m >= 0)
+        east, north = self.transform @ tuple(np.array([columns, rows]) + 0.5)
+        longitude, latitude = fire.projection.transform(east, north, direction="INVERSE")
+        inside = box.padded(self.transform.a / 1000).holds(latitude, longitude)
+        return float(self.probability[rows, columns][inside].max(initial=0))
 
     def near(self, fire: ActiveFire, rows: pd.DataFrame) -> np.ndarray:
         """On a grid of 375 m, the cells that have one of these detections within 375 m."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 
 import pandas as pd
 
@@ -16,8 +17,9 @@ from scarline.progress import Progress, silent
 from scarline.sources.credits import distinct, saved_credits
 from scarline.spread.briefing.composing import Briefing, as_list
 from scarline.spread.briefing.gazetteer import CREDIT
+from scarline.spread.briefing.threats import LOW
 from scarline.spread.fetching import Fetcher
-from scarline.spread.fire_map import FireMap
+from scarline.spread.fire_map import MAP_REACH_KM, FireMap
 from scarline.spread.mapping import Mapper
 from scarline.spread.model import Model, load_model
 from scarline.spread.notices import layer_notices, notices_for
@@ -59,7 +61,7 @@ def forecast(
         The issue time, in UTC unless it names a zone. Later rows are ignored. Default: the last row's, or now
         if the detections are fetched.
     bbox
-        West, south, east and north in degrees: forecast only the fires that reach into this box.
+        West, south, east and north in degrees: forecast only the fires that are in this box, or may reach it.
     weather, dem
         Wind for the 24 hours after the issue time, and heights. They lean the forecast downwind and uphill.
     land_cover, unburnable
@@ -102,11 +104,16 @@ def forecast(
         issue_time = _issue_time_of(ledger, issue_time)
     progress("Finding fires", 0, 1)
     situation = _situation_at(ledger, issue_time, fetcher.record_from)
-    inside = box.holds(situation.latitude, situation.longitude)
-    wanted = [fire for fire in situation.fires if inside[fire.front].any()]
-
-    layers = fetcher.layers(layers, network, situation, wanted)
-    maps = map_fires(situation, wanted, network, layers, progress, optional=fetcher.layers_fetched)
+    nearby = _fires_in(box.padded(MAP_REACH_KM), situation)
+    inside = {fire.number for fire in _fires_in(box, situation)}
+    layers = fetcher.layers(layers, network, situation, nearby)
+    optional = fetcher.layers_fetched if inside else layers.given
+    maps = map_fires(situation, nearby, network, layers, progress, optional)
+    matters = [
+        fire.number in inside or each.highest_in(box, fire) >= LOW
+        for fire, each in zip(nearby, maps, strict=True)
+    ]
+    wanted, maps = list(compress(nearby, matters)), list(compress(maps, matters))
     all_assets = [*as_list(assets), *fetcher.assets(situation, wanted)]
     briefing = Briefing(
         all_assets, previous, as_list(burned), land_cover, unburnable, date_order, reads_cover
@@ -136,6 +143,11 @@ def forecast(
         model=network.card,
         situation=situation,
     )
+
+
+def _fires_in(box: Box, situation: Situation) -> list[ActiveFire]:
+    inside = box.holds(situation.latitude, situation.longitude)
+    return [fire for fire in situation.fires if inside[fire.front].any()]
 
 
 def _issue_time_of(ledger: Ledger, given: pd.Timestamp | None) -> pd.Timestamp:

@@ -13,7 +13,7 @@ from scarline.errors import InputError
 from scarline.locations import SomePath
 from scarline.progress import Progress
 from scarline.spread.briefing.gazetteer import gazetteer
-from scarline.spread.briefing.heading import growth_24h, heading_of, next_overpasses
+from scarline.spread.briefing.heading import GROWTH_NEEDS_DAYS, growth_24h, heading_of, next_overpasses
 from scarline.spread.briefing.lineage import Lineage, follow_fires, name_fires
 from scarline.spread.briefing.threats import LOW, Threat
 from scarline.spread.fire import Fire
@@ -52,7 +52,7 @@ class Briefing:
         progress("Writing the briefing", 0, 1)
         ids, lineages, review = self._follow(situation, wanted, box, card, progress)
         # Assets are rated before water is cleared, or a town on a shore would read as 0.
-        assets, threats = self._rate(situation, wanted, maps, ids)
+        assets, threats = self._rate(situation, wanted, maps, ids, box)
         shown = self._on_known_ground(situation, wanted, maps)
         growth, overpasses = growth_24h(situation), next_overpasses(situation) if wanted else {}
         fires = [
@@ -63,7 +63,9 @@ class Briefing:
                 expected_ha=fire_map.hectares(),
                 new_ground_ha=fire_map.hectares(new_ground_only=True),
                 detections_24h=situation.detections_24h(fire),
-                growth_24h_ha=float(growth[fire.number]),
+                growth_24h_ha=float(growth[fire.number])
+                if situation.history.days >= GROWTH_NEEDS_DAYS
+                else None,
                 last_seen=(situation.history.as_of - situation.age_h[fire.front].min() * HOUR).round("s"),
                 next_overpass=overpasses.get(fire.number),
                 place=gazetteer().nearest(situation.latitude[fire.front], situation.longitude[fire.front]),
@@ -107,13 +109,20 @@ class Briefing:
         return ids, lineages, review(previous, fronts, in_box, ended, situation, card, progress)
 
     def _rate(
-        self, situation: Situation, wanted: Sequence[ActiveFire], maps: Sequence[FireMap], ids: dict[int, str]
+        self,
+        situation: Situation,
+        wanted: Sequence[ActiveFire],
+        maps: Sequence[FireMap],
+        ids: dict[int, str],
+        box: Box,
     ) -> tuple[pd.DataFrame | None, list[list[Threat]]]:
         if not self.assets:
             return None, [[] for _ in wanted]
         from scarline.spread.briefing.assets import rate_assets, read_assets
 
-        return rate_assets(read_assets(self.assets, self._notify), situation, wanted, maps, ids)
+        return rate_assets(
+            read_assets(self.assets, situation, self._notify), situation, wanted, maps, ids, box
+        )
 
     def _on_known_ground(
         self, situation: Situation, wanted: Sequence[ActiveFire], maps: Sequence[FireMap]

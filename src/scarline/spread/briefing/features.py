@@ -21,6 +21,7 @@ from scarline.spread.situation import ActiveFire
 from scarline.tables import NoHeaderError, Table
 
 MAX_FEATURES = 2_000_000
+GPX_VERTICES = "track_points", "route_points"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def read_features(source: SomePath | pd.DataFrame) -> Iterator[Features]:
         yield from (_of_table(file.stem, table) for table in tables)
         return
     with _opening(file) as name:
-        layers = [each for each, geometry in pyogrio.list_layers(name) if geometry]
+        layers = [
+            each for each, geometry in pyogrio.list_layers(name) if geometry and each not in GPX_VERTICES
+        ]
     for each in [layer] if layer or not layers else layers:
         vectors = open_vectors(f"{file}#{each}" if each else file)
         shapes, fields = vectors.features(MAX_FEATURES + 1)

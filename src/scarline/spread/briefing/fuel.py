@@ -21,9 +21,9 @@ from scarline.spread.situation import ActiveFire
 
 PARTS = 3
 MOST_OF_A_CELL = 0.75  # so that a river or a shore does not hide the land beside it
-# With this share of a fire's detected ground on them, "bare" cells evidently burn, and water is suspect.
-CONTRADICTED = 0.2
-FINER_THAN_CCI_M = 200
+# With these shares of a fire's detected ground on them, "bare" cells and even "water" evidently burn.
+BARE_BURNS, WATER_BURNS = 0.2, 0.8
+ONLY_WORLDCOVER_M = 25
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,15 @@ class Legend:
 
 
 LANDFIRE_CODES = [*range(1, 14), *range(91, 100), *range(101, 190), *range(201, 205)]
+CGLS_CODES = [*range(20, 101, 10), *range(111, 127), 200]
 NLCD_CODES = [11, 12, 21, 22, 23, 24, 31, 41, 42, 43, 51, 52, 71, 72, 73, 74, 81, 82, 90, 95]
 WORLD_COVER = Legend("ESA WorldCover", _PRODUCT_MARKS["worldcover"], WORLDCOVER, [70, 80], [60])
-CLIMATE_CHANGE = Legend("ESA CCI", _PRODUCT_MARKS["cci"], CCI, [210, 220], [200, 201, 202])
 LEGENDS = (
     WORLD_COVER,
-    CLIMATE_CHANGE,
+    Legend("ESA CCI", _PRODUCT_MARKS["cci"], CCI, [210, 220], [200, 201, 202]),
     Legend("LANDFIRE fuel models", r"landfire|fbfm|_f(13|40)_", LANDFIRE_CODES, [92, 98], [99]),
+    Legend("Copernicus Global Land Cover", r"cgls|lc100_", CGLS_CODES, [70, 80, 200], [60]),
+    Legend("GlobeLand30", r"globeland|lc030", range(10, 101, 10), [60, 100], [90]),
     Legend("NLCD", r"nlcd", NLCD_CODES, [11, 12], [31]),
 )
 
@@ -81,15 +83,16 @@ def without_unburnable(
                 for codes in (list(legend.water_and_ice), [*legend.water_and_ice, *legend.bare])
             )
             detected = fire_map.burned & (fire_map.lead_m >= 0)
-            blocked = wet if (either & ~wet)[detected].mean() >= CONTRADICTED else either
-            suspect += wet[detected].mean() > 0.5
+            blocked = wet if (either & ~wet)[detected].mean() >= BARE_BURNS else either
+            if wet[detected].mean() >= WATER_BURNS:
+                blocked, suspect = np.zeros_like(blocked), suspect + 1
             layers = tuple(dict.fromkeys([*fire_map.layers, "land_cover"]))
             fire_map = replace(fire_map, probability=fire_map.probability * ~blocked, layers=layers)
         cleared.append(fire_map)
     if suspect:
         notify(
-            f"{suspect:,} of the fires lie mostly on ground that {path} says cannot burn, and their maps are "
-            "blank there. If that is not a shore, check the land cover, or forecast without it."
+            f"{suspect:,} of the fires lie mostly on ground that {path} says cannot burn, so nothing is "
+            "left out of their maps. Check the land cover and its codes."
         )
     return cleared
 
@@ -105,14 +108,16 @@ def _legend_of(raster: FireRaster, present: set[int], notify: Notify) -> Legend:
     fitting = [legend for legend in LEGENDS if present <= set(legend.codes)]
     if named := [legend for legend in fitting if re.search(legend.mark, text)]:
         return named[0]
-    if len(fitting) > 1 and max(ground_steps(band.grid)) < FINER_THAN_CCI_M:
-        fitting = [legend for legend in fitting if legend is not CLIMATE_CHANGE]
+    # Several products count in tens, and give 80 to water, forest or towns. Only WorldCover is this fine.
+    if WORLD_COVER in fitting and max(ground_steps(band.grid)) < ONLY_WORLDCOVER_M:
+        fitting = [WORLD_COVER]
     # Many products number their classes from 1, so such codes alone prove nothing.
     if len(fitting) != 1 or max(present, default=0) < 50:
         codes = ", ".join(map(str, sorted(present)[:12]))
         raise UnknownLegendError(
             f"{raster.path} has the codes {codes}, and does not say which product they are from. "
-            "List those that cannot burn, as in --unburnable 70,80."
+            "Put that in its name, as in worldcover.tif, or list the codes that cannot burn, "
+            "as in --unburnable 70,80."
         )
     blocked = ", ".join(map(str, [*fitting[0].water_and_ice, *fitting[0].bare]))
     notify(

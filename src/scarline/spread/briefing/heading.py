@@ -14,6 +14,7 @@ from scarline.spread.situation import Situation
 
 # Below this lean, from 0 (even all round) to 1, a direction is right little more often than a guess.
 CLEAR_LEAN = 0.25
+GROWTH_NEEDS_DAYS = 1.25  # in a shorter record, all that burns would pass for growth
 LIKELY, POSSIBLE = 0.2, 0.05
 
 
@@ -38,11 +39,11 @@ class Overpass:
 
 
 class Advance:
-    """Measures spread from the `detected` cells onto a map's new ground, whether forecast or observed."""
+    """Measures spread from the `detected` cells onto the ground beyond, whether forecast or observed."""
 
     def __init__(self, fire_map: FireMap, detected: np.ndarray) -> None:
         own = fire_map.lead_m >= 0
-        self.ground = own & ~fire_map.burned
+        self.ground = own & ~detected
         self.cell_km = fire_map.transform.a / 1000
         cells = np.indices(own.shape)
         nearest = distance_transform_edt(~detected, return_distances=False, return_indices=True)

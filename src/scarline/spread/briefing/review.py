@@ -41,6 +41,10 @@ class Review:
     detections: pd.DataFrame = field(repr=False, compare=False)
     """What followed: `latitude`, `longitude`, and whether it was `foreseen`, at 5% or more."""
 
+    @property
+    def is_over(self) -> bool:
+        return self.hours >= NEARLY_OVER_H
+
     def summary(self) -> dict[str, Any]:
         names = "hours", "score", "remarks", "no_longer_detected", "fires"
         return {"as_of": iso(self.as_of), **{name: getattr(self, name) for name in names}}

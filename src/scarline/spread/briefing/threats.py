@@ -31,7 +31,7 @@ def low_is_not_safe() -> str:
     one_in = round(1 / low["share_reached_within_5_km"], -1)
     return (
         "Under 1% does not mean safe. On fires that the standard model was not trained on, fire reached "
-        f"1 in {one_in:,.0f} of the places rated below 1% within 5 km of a front. It reached at least one "
-        f"such place on {low['share_of_fire_days']:.0%} of days, and {low['share_of_new_ground']:.0%} of the "
-        "new ground that burned had been rated so low."
+        f"1 in {one_in:,.0f} of the places rated below 1% within 5 km of a front. Within 15 km, it reached "
+        f"some place rated so low on {low['share_of_fire_days']:.0%} of days, and those were "
+        f"{low['share_of_new_ground']:.0%} of all the new ground that burned."
     )

@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 NAMED_THREATS = 4
 
 
-def chance(probability: float) -> str:
+def hectares(value: float | None) -> str:
+    return "?" if value is None else f"{value:,.0f}"
+
+
+def chance(probability: float | None) -> str:
+    if probability is None:
+        return "not forecast"
     return "under 1%" if probability < LOW else f"{min(probability, 0.99):.0%}"
 
 
@@ -28,8 +34,9 @@ def short_heading(heading: Heading) -> str:
 
 def facts(fire: Fire, threats: bool = True) -> dict[str, str]:
     coming = fire.next_overpass
+    grew = "Growth unknown" if fire.growth_24h_ha is None else f"Grew {fire.growth_24h_ha:,.0f} ha"
     found = {
-        "Last 24 h": f"Grew {fire.growth_24h_ha:,.0f} ha, with {_count(fire.detections_24h, 'detection')}.",
+        "Last 24 h": f"{grew}, with {_count(fire.detections_24h, 'detection')}.",
         "Next 24 h": f"Expect {fire.new_ground_ha:,.0f} ha of new ground, {fire.expected_ha:,.0f} ha in all.",
         "Heading": _heading(fire.heading),
         "In the way": _threats(fire) if threats else None,
@@ -44,7 +51,10 @@ def verdict(review: "Review") -> str:
     subject = f"The forecast of {review.as_of:%Y-%m-%d %H:%M} UTC"
     if not (score := review.score):
         return f"{subject} has no score."
-    area = f"expected {score['expected_ha']:,.0f} ha, and {score['observed_ha']:,.0f} ha were detected"
+    so_far = "" if review.is_over else " so far"
+    area = (
+        f"expected {score['expected_ha']:,.0f} ha, and {score['observed_ha']:,.0f} ha were detected{so_far}"
+    )
     ours, baseline = score["average_precision"], score["persistence_average_precision"]
     if ours is None:
         return f"{subject} {area}."

@@ -63,6 +63,7 @@ def write_page(path: Path, outlook: Outlook, summary: dict[str, Any], outlines: 
         "forecast.html",
         **shared_values(outlook, summary),
         data=data,
+        places={fire.id: fire.place for fire in outlook.fires},
         assets=None if listed is None else _listing(listed),
         counts_detections=summary["meaning"] == MEANING,
         reasons=DROP_REASONS,
