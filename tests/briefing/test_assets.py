@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import geopandas as gpd
 import numpy as np
@@ -58,6 +59,18 @@ def test_assets_get_the_highest_cell_that_they_touch_and_their_true_distance(tmp
     assert len(gpd.read_file(tmp_path / "out/forecast.gpkg", layer="asset_points")) == 2
 
 
+def test_files_that_people_zip_or_draw_are_read_whole(tmp_path):
+    (tmp_path / "in/roads").mkdir(parents=True)
+    some_assets(latitude=-31, longitude=122).iloc[[1]].to_file(tmp_path / "in/roads/lines.shp")
+    shutil.make_archive(tmp_path / "roads", "zip", tmp_path / "in")
+    mark = "<Placemark><name>{}</name><Point><coordinates>122,-31</coordinates></Point></Placemark>"
+    folders = "".join(f"<Folder><name>Schools #1</name>{mark.format(name)}</Folder>" for name in "AB")
+    kml = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>'
+    (tmp_path / "drawn.kml").write_text(kml)
+    outlook = scarline.forecast(small_fire(), assets=[tmp_path / "roads.zip", tmp_path / "drawn.kml"])
+    assert sorted(outlook.assets["name"]) == ["A", "B", "Power line"]
+
+
 def test_a_fire_just_outside_the_box_still_threatens_what_is_inside():
     towns = pd.DataFrame({"name": ["In", "Out"], "lat": 40.0, "lon": [0.04, 2.01]})
     rows = [disc(3000, "2024-08-30T01:50Z"), disc(800, "2024-08-30T01:50Z", longitude=2)]
@@ -97,6 +110,7 @@ def test_a_small_fire_at_a_town_ranks_above_a_large_one_in_the_bush():
     [
         "name,latitude,longitude\nCañada,{y},{x}\n",
         "\ufeffOur towns\n\nNOMBRE;Lat;LON\n\nCañada;{comma_y};{comma_x}\n;;\n",
+        "WKT,name\nPOINT ({x} {y}),Cañada\n",
         "id\tX\tY\tsite_name\n7\t{x}\t{y}\tCañada\n",
     ],
 )

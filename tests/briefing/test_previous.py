@@ -132,7 +132,7 @@ def edit_summary(change):
     ("spoil", "words"),
     [
         (lambda folder: (folder / "forecast.gpkg").unlink(), "holds no forecast"),
-        (lambda folder: (folder / "forecast.gpkg").write_text("x"), "damaged"),
+        (lambda folder: (folder / "forecast.gpkg").write_text("x"), "cannot be read"),
         (lambda folder: (folder / "summary.json").write_text("{"), "damaged"),
         (lambda folder: next(folder.glob("fires/*.tif")).write_text("x"), "damaged"),
         (edit_summary(lambda summary: summary.update(format_version=2)), "newer"),

@@ -70,6 +70,14 @@ def test_a_missed_week_is_reported_and_a_key_fills_it(services, monkeypatch):
     assert len(pd.read_csv(fetched.paths[0])) == 31 and fetched.notices == []
 
 
+def test_a_feed_that_has_lost_its_rows_is_reported_and_erases_no_history(services):
+    add(services, [0.5 + minutes / 1440 for minutes in range(500)])
+    count = len(read(for_forecast.detections(BOX)))
+    services.detections = elsewhere(now() - 7 * DAY, now())
+    thin = for_forecast.detections(BOX)
+    assert len(read(thin)) == count > 400 and "incomplete" in thin.notices[0]
+
+
 def test_a_stalled_feed_differs_from_a_quiet_box(services):
     quiet = for_forecast.detections(BOX)
     assert read(quiet).empty and not quiet.notices and now() - quiet.feed_until < DAY / 4

@@ -4,7 +4,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -94,18 +95,28 @@ def open_vectors(path: SomePath, *, usual_name: str = "", table_crs: CRS | None 
     file, layer = split_part(path)
     if is_table(file):
         return Vectors(file, LONLAT, points=_table_points(file, table_crs))
+    names = layer_names(file)
+    wanted = [name for name in names if name.lower() == (layer or usual_name).lower()]
+    if not wanted and (layer or len(names) > 1):
+        raise InputError(
+            f"{file} has the layers {', '.join(names)}. Name the one to use, as in {file}#{names[0]}."
+        )
+    return open_named(file, (wanted or names)[0])
+
+
+def layer_names(file: Path) -> list[str]:
+    """Of a GIS file's layers that have shapes."""
     if file.suffix.lower() in PACKED:
         check_packed(file, file)
     with _opening(file) as source:
         names = [name for name, geometry in pyogrio.list_layers(source) if geometry]
-        if not names:
-            raise InputError(f"{file} holds no shapes. Give a file of points, lines or polygons.")
-        wanted = [name for name in names if name.lower() == (layer or usual_name).lower()]
-        if not wanted and (layer or len(names) > 1):
-            raise InputError(
-                f"{file} has the layers {', '.join(names)}. Name the one to use, as in {file}#{names[0]}."
-            )
-        layer = (wanted or names)[0]
+    if not names:
+        raise InputError(f"{file} holds no shapes. Give a file of points, lines or polygons.")
+    return names
+
+
+def open_named(file: Path, layer: str) -> Vectors:
+    with _opening(file) as source:
         crs = pyogrio.read_info(source, layer=layer)["crs"]
     if not crs or not (CRS(crs).geographic or CRS(crs).projected):
         raise InputError(
@@ -145,12 +156,22 @@ def _opening(file: Path) -> Iterator[str]:
         raise InputError(f"{file} has a ! in its path, which stands for an archive here. Rename or move it.")
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on fields
-            yield f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else str(file)
-    except (DataSourceError, DataLayerError) as error:
+            yield _gdal_path(file)
+    except (DataSourceError, DataLayerError, BadZipFile) as error:
         raise InputError(
             f"{file} cannot be read as points, lines or polygons. Give a whole GeoPackage, shapefile or "
             "GeoJSON."
         ) from error
+
+
+def _gdal_path(file: Path) -> str:
+    if file.suffix.lower() == ".zip":  # GDAL looks only at an archive's top, and people zip the folder
+        with ZipFile(file) as archive:
+            shapefiles = [PurePosixPath(name) for name in archive.namelist() if name.lower().endswith(".shp")]
+        folders = {str(each.parent) for each in shapefiles if "__MACOSX" not in each.parts}
+        if len(folders) == 1 and folders != {"."}:
+            return f"/vsizip/{file}/{folders.pop()}"
+    return f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else str(file)
 
 
 def _table_points(file: Path, crs: CRS | None) -> NDArray:

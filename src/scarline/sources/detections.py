@@ -161,11 +161,11 @@ def _refresh(
         is_current = spans and now - spans[-1][1] < DAY and now - spans[-1][0] > (FEED_DAYS - 1) * DAY
         try:
             feed = firms.feed(satellite, "48h" if is_current else f"{FEED_DAYS}d", progress)
+            feed = feed[feed["time"] < now + HOUR]  # one misdated row must not pass for a live feed
+            firms_history.record(satellite, box, feed)
         except ServiceError as error:
             failures[satellite] = error
             continue
-        feed = feed[feed["time"] < now + HOUR]  # one misdated row must not pass for a live feed
-        firms_history.record(satellite, box, feed)
         latest[satellite] = feed["time"].max() if len(feed) else spans[-1][1] if spans else None
     return latest, failures
 

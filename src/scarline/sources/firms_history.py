@@ -14,9 +14,11 @@ from scarline.boxes import Box
 from scarline.errors import InputError
 from scarline.sources.cache import cache_folder, unwritable
 from scarline.sources.firms import COLUMNS, DAY, Satellite, joined, within
+from scarline.sources.service import ServiceError
 
 FORMAT_VERSION = 1
 SQUARE_DEGREES = 10
+MANY_ROWS = 200  # FIRMS withdraws rows, but never nine in ten of so many
 KEPT = 40 * DAY
 Span = tuple[pd.Timestamp, pd.Timestamp]
 
@@ -42,6 +44,13 @@ def record(satellite: Satellite, box: Box, feed: pd.DataFrame) -> None:
     rows = rows[rows["square"].isin(squares)]
     windows = [(satellite.name, square, start) for square in squares]
     with _database() as database:
+        counting = "SELECT COUNT(*) FROM detections WHERE feed = ? AND square = ? AND time >= ?"
+        kept = sum(database.execute(counting, window).fetchone()[0] for window in windows)
+        if kept >= MANY_ROWS and len(rows) < kept / 10:
+            raise ServiceError(
+                f"The {satellite.name} feed has lost {kept - len(rows):,} of the {kept:,} rows that it had "
+                "here, so it is incomplete. Try again later."
+            )
         database.execute("DELETE FROM detections WHERE time < ?", [oldest])
         database.execute("DELETE FROM watched WHERE stop < ?", [oldest])
         database.executemany("DELETE FROM detections WHERE feed = ? AND square = ? AND time >= ?", windows)

@@ -5,6 +5,7 @@ and a `ServiceError` where the service is the cause.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -72,11 +73,15 @@ def assets(boxes: Sequence[Sequence[float]], progress: Progress = silent) -> Fet
     if len(wanted) > len(kept):
         notices.append(f"Settlements and roads were fetched for only the {len(kept)} largest fires.")
     groups = [kept[first : first + BOXES_PER_QUERY] for first in range(0, len(kept), BOXES_PER_QUERY)]
-    paths = [
-        overpass.as_file(theme, found)
-        for theme in (overpass.SETTLEMENTS, overpass.MAIN_ROADS)
-        if (found := overpass.features(theme, groups, progress))
-    ]
+    paths: list[Path] = []
+    for title, theme in [("Settlements", overpass.SETTLEMENTS), ("Roads", overpass.MAIN_ROADS)]:
+        try:
+            if found := overpass.features(theme, groups, progress):
+                paths.append(overpass.as_file(theme, found))
+        except ServiceError as error:
+            if not paths:
+                raise
+            notices.append(f"{title} could not be fetched, so none is rated. {error}")
     if kept and not paths:
         notices.append("OpenStreetMap has no settlement or main road near the fires.")
     return Fetched(paths, *overpass.CREDIT, notices)

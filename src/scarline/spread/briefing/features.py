@@ -1,11 +1,10 @@
 """The user's shapes with their attributes, and how they fall on a fire's map."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyogrio
 import shapely
 from odc.geo.crs import CRS
 
@@ -13,12 +12,18 @@ from scarline.errors import InputError
 from scarline.layers.grid import LONLAT, project
 from scarline.layers.paths import split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
-from scarline.layers.vectors import LONGEST_EDGE_DEGREES, LONGEST_EDGE_M, _opening, open_vectors
+from scarline.layers.vectors import (
+    LONGEST_EDGE_DEGREES,
+    LONGEST_EDGE_M,
+    layer_names,
+    open_named,
+    open_vectors,
+)
 from scarline.locations import SomePath
 from scarline.longitudes import near_longitude
 from scarline.spread.fire_map import FireMap
 from scarline.spread.situation import ActiveFire
-from scarline.tables import NoHeaderError, Table
+from scarline.tables import NoHeaderError, Table, key
 
 MAX_FEATURES = 2_000_000
 GPX_VERTICES = "track_points", "route_points"
@@ -42,22 +47,18 @@ def read_features(source: SomePath | pd.DataFrame) -> Iterator[Features]:
     file, layer = split_part(source)
     if is_table(file):
         try:
-            tables = read_tables(file, lambda names: position_columns(names) is not None)
+            tables = read_tables(file, lambda names: bool(position_columns(names) or _wkt_column(names)))
         except NoHeaderError as error:
             raise InputError(
                 f"{error} A table of places needs the columns latitude and longitude."
             ) from error
         yield from (_of_table(file.stem, table) for table in tables)
         return
-    with _opening(file) as name:
-        layers = [
-            each for each, geometry in pyogrio.list_layers(name) if geometry and each not in GPX_VERTICES
-        ]
-    for each in [layer] if layer or not layers else layers:
-        vectors = open_vectors(f"{file}#{each}" if each else file)
+    layers = [each for each in layer_names(file) if each not in GPX_VERTICES]
+    for vectors in [open_vectors(source)] if layer else (open_named(file, each) for each in layers):
         shapes, fields = vectors.features(MAX_FEATURES + 1)
         rows = pd.DataFrame(fields, range(1, len(shapes) + 1))
-        table = Table(f"{file}#{each}" if layers[1:] else str(file), rows, "feature")
+        table = Table(f"{file}#{vectors.layer}" if layers[1:] else str(file), rows, "feature")
         yield Features(str(vectors.layer), table, _in_degrees(table, shapes, vectors.crs))
 
 
@@ -71,7 +72,17 @@ def _of_frame(frame: pd.DataFrame) -> Features:
     return Features("row", Table(table.source, table.rows.drop(columns=geometry)), shapes)
 
 
+def _wkt_column(names: Iterable[Hashable]) -> Hashable | None:
+    return next((name for name in names if key(name) == "wkt"), None)
+
+
 def _of_table(name: str, table: Table) -> Features:
+    if column := _wkt_column(table.rows):  # as QGIS saves lines and polygons
+        shapes = shapely.from_wkt(
+            table.rows[column].astype(str).fillna("").to_numpy(object), on_invalid="ignore"
+        )
+        rest = Table(table.source, table.rows.drop(columns=column), table.row_word)
+        return Features(name, rest, _in_degrees(rest, shapely.force_2d(shapes), LONLAT))
     if not (columns := position_columns(table.rows)):
         raise InputError(f"{table.source} needs the columns latitude and longitude.")
     if (abs(table.numbers(columns[1])) > 1000).any():

@@ -7,17 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyogrio
 import rasterio
 import shapely
 from affine import Affine
-from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.errors import RasterioError
 
 from scarline.detections import sphere
 from scarline.detections.fires import FRONT_LINK_M, LARGE_ACTIVE_H
 from scarline.detections.overpasses import HOUR
 from scarline.errors import InputError
+from scarline.layers.vectors import layer_names, open_named
 from scarline.locations import SomePath
 from scarline.spread.outlook import SUMMARY_VERSION
 from scarline.spread.situation import Situation
@@ -60,7 +59,7 @@ def read_previous(folder: SomePath) -> Previous:
         ):
             raise ValueError("fires")
         package, fronts = folder / "forecast.gpkg", None
-        if "detections" in pyogrio.list_layers(package)[:, 0]:
+        if "detections" in layer_names(package):
             groups = _layer(package, "detections")
             points, group = shapely.get_coordinates(groups["geometry"], return_index=True)
             fronts = pd.DataFrame(points, columns=["longitude", "latitude"]).assign(
@@ -74,7 +73,7 @@ def read_previous(folder: SomePath) -> Previous:
         )
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, DataLayerError, DataSourceError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"The forecast in {folder} is damaged. Restore it, or leave out --previous."
         ) from error
@@ -101,7 +100,5 @@ def fronts_of(previous: Previous, situation: Situation) -> pd.DataFrame:
 
 
 def _layer(package: Path, name: str) -> pd.DataFrame:
-    about, _, encoded, values = pyogrio.raw.read(package, layer=name)
-    return pd.DataFrame(dict(zip(about["fields"], values, strict=True))).assign(
-        geometry=shapely.from_wkb(encoded)
-    )
+    shapes, fields = open_named(package, name).features()
+    return pd.DataFrame(fields).assign(geometry=shapes)

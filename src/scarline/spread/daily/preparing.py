@@ -11,6 +11,7 @@ from scarline.errors import InputError
 from scarline.locations import SomePath, as_paths
 from scarline.progress import Progress, silent
 from scarline.report.folder import output_folder, write_json, written_before
+from scarline.sources.credits import saved_credits
 from scarline.spread.daily.channels import LAYER_OF, available, expand
 from scarline.spread.daily.export import Prepared, write_overview
 from scarline.spread.daily.one_fire import FireTask, Recipe, classes_at, prepare_fire, unpack
@@ -83,6 +84,7 @@ def prepare(
         write_about(fresh, about)
         notices = [*sorted(layers.notes), *_gaps(described)]
         summary = about | {"format_version": FORMAT_VERSION, "notices": notices}
+        summary["credits"] = saved_credits([*paths, *layers.weather_paths, dem, land_cover, ndvi])
         write_overview(fresh, summary, outlines)
         write_json(fresh / "summary.json", summary)
     return Prepared(out, summary)
