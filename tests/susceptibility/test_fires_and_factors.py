@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyproj
 import pytest
+import rasterio
 import shapely
 from affine import Affine
 from numpy.testing import assert_array_equal
@@ -27,10 +28,12 @@ from susceptibility.landscapes import (
 from scarline import InputError, map_susceptibility
 from scarline.burns.demo import demo_burns
 from scarline.susceptibility import tiles
+from scarline.susceptibility.encoding import Factor
 from scarline.susceptibility.evidence import Design, from_rasters
-from scarline.susceptibility.inputs.factors import open_factors
-from scarline.susceptibility.inputs.fires import FireReader, merged
+from scarline.susceptibility.inputs.factors import match_factors, open_factors
+from scarline.susceptibility.inputs.fires import FireReader
 from scarline.susceptibility.inputs.names import Choices
+from scarline.susceptibility.inputs.records import merged
 from scarline.susceptibility.inputs.tables import Reading, labelled_points, open_table
 from scarline.susceptibility.table_evidence import from_table
 from scarline.tasks import open_runner
@@ -243,6 +246,7 @@ FAR = Affine.translation(200_000, 0) @ TRANSFORM
         ),
         (lambda at: write(at / "factors/Noise.tiff", texture(1)), {}, "both a factor named"),
         (lambda at: (at / "factors/noise.tif").write_text("oops"), {}, "noise.tif is not a raster"),
+        (lambda at: write(at / "factors/v.tif", np.where(texture(1) > 1, 9999, texture(2))), {}, "v is 9999"),
         (id, {"categorical": "soil"}, "'soil', which is not a factor"),
         (id, {"model": "xgboost"}, "neither a saved model nor one of"),
         (id, {"test_from": 2030}, "run from 2001 to 2020"),
@@ -262,3 +266,55 @@ def test_a_network_without_pytorch_names_the_install_command(tmp_path, monkeypat
     monkeypatch.setattr("scarline.susceptibility.models.names.find_spec", lambda _: None)
     with pytest.raises(InputError, match=r"pip install .*\[train\]"):
         map_susceptibility(*region(tmp_path), model="lstm")
+
+
+@pytest.mark.parametrize(("fill", "kind"), [(255, np.uint8), (127, np.int8), (9999, np.int16)])
+def test_an_undeclared_fill_is_no_fire(fill, kind, tmp_path):
+    values = (YEARS > 0).astype(kind)
+    values[:20] = fill
+    burned = drawn(write(tmp_path / "f.tif", values))
+    assert_array_equal(burned.last > 0, values == 1)
+    assert_array_equal(burned.known, values != fill)
+
+
+def test_a_mask_of_255_is_fire(tmp_path):
+    assert_array_equal(drawn(write(tmp_path / "f.tif", (YEARS > 0) * np.uint8(255))).last > 0, YEARS > 0)
+
+
+def test_an_undeclared_fill_is_no_class(tmp_path):
+    cover = factors()["land_cover"]
+    cover[:20] = 255
+    assert evidence(*region(tmp_path, land_cover=cover)).sample.xy[:, 1].max() < NORTH - 20 * CELL
+
+
+def test_detections_are_read_from_gzipped_json_and_refused_elsewhere(tmp_path):
+    rows = frame(None).rename(columns={"lon": "longitude", "lat": "latitude"}).drop(columns="year")
+    rows = rows.assign(acq_date="2022-07-25", acq_time="0130", satellite="N")
+    rows.to_json(tmp_path / "firms.json.gz", orient="records")
+    assert (drawn(tmp_path / "firms.json.gz").last[YEARS > 0] == 2022).all()
+    with pytest.raises(InputError, match="detections does not overlap"):
+        drawn(rows.assign(latitude=rows["latitude"] + 5))
+
+
+def test_a_factor_that_cuts_the_map_short_is_named(tmp_path):
+    notices = []
+    tiles.check_cover(open_factors(region(tmp_path)[1], Choices()), notices.append)
+    assert not notices
+    tiles.check_cover(open_factors(region(tmp_path, noise=texture(2)[:30])[1], Choices()), notices.append)
+    assert notices[0].startswith("noise spans 33%")
+
+
+@pytest.mark.parametrize(
+    ("stored", "theirs", "ours", "expected"),
+    [(1000, "ft", "m", 304.8), (300, "K", "°C", 26.85), (7, "Metres", "m", 7), (7, "%", "degrees", None)],
+)
+def test_a_saved_model_gets_its_own_units_or_refuses(stored, theirs, ours, expected, tmp_path):
+    path = write(tmp_path / "v.tif", np.full((SIDE, SIDE), stored, np.float32))
+    with rasterio.open(path, "r+") as raster:
+        raster.units = [theirs]
+    arguments = [Factor("v", units=ours)], open_factors(path, Choices()), print
+    if expected is None:
+        with pytest.raises(InputError, match="learned v in degrees"):
+            match_factors(*arguments)
+    else:
+        assert match_factors(*arguments)[0].read(GRID) == pytest.approx(expected, rel=1e-5)

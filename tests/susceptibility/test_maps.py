@@ -18,6 +18,7 @@ from susceptibility.landscapes import SIDE, TRANSFORM, factors, read, region, te
 
 from scarline import InputError, map_susceptibility
 from scarline.susceptibility import mapping, tiles, tuning, validation
+from scarline.susceptibility.compiling import jit
 from scarline.tasks import open_runner
 
 RASTERS = ("susceptibility", "classes", "uncertainty", "applicability")
@@ -153,12 +154,15 @@ def test_a_factor_in_other_units_is_named(trained, tmp_path):
     assert "Check the units of dryness:" in verdict["findings"][0]
 
 
-def test_factors_may_lie_on_a_server(trained, server):
+def test_factors_may_lie_on_a_server(trained, server, tmp_path):
     addresses = []
     for name in ("dryness", "noise", "aspect", "land_cover", HOSTILE):
         shutil.copy(trained.parent / "factors" / f"{name}.tif", server.folder)
         addresses.append(f"{server.url}/{quote(name)}.tif")
-    assert_array_equal(applied(trained, addresses)["susceptibility"], read(trained / "susceptibility.tif"))
+    options = [part for address in addresses for part in ("--factors", address)]
+    done = run("susceptibility", "--model", trained, *options, "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert_array_equal(read(tmp_path / "out/susceptibility.tif"), read(trained / "susceptibility.tif"))
 
 
 def test_a_saved_model_earns_no_verdict_from_its_own_fires(trained):
@@ -182,6 +186,7 @@ def as_array(values):
             "newer scarline",
         ),
         ("card.json", lambda old: old[:50], "damaged"),
+        ("card.json", lambda old: old.replace(b'"headline"', b'"other"'), "damaged"),
         ("0/child.npy", lambda old: as_array(np.load(io.BytesIO(old)) + 1000), "damaged"),
         ("1/centres.npy", lambda old: as_array(np.zeros((3, 2))), "damaged"),
         ("weights.npy", lambda old: as_array(np.array([print])), "damaged"),
@@ -270,3 +275,19 @@ def test_a_model_of_format_1_still_draws_its_map(tmp_path):
     stored = Path(__file__).with_name("format_1")
     result = map_susceptibility(factors=region(tmp_path)[1], model=stored / "model.scarline")
     assert_allclose(result["susceptibility"][::9, ::9], np.loadtxt(stored / "susceptibility.txt"), atol=1e-3)
+
+
+def test_meaningless_factors_earn_no_skill_from_clustered_fires(tmp_path):
+    random, burned = np.random.default_rng(0), np.zeros((SIDE, SIDE), np.uint8)
+    cells = random.uniform(5, 85, (6, 2))[random.integers(6, size=200)] + random.normal(0, 3, (200, 2))
+    burned[tuple(cells.clip(0, SIDE - 1).astype(int).T)] = 1
+    layers = [write(tmp_path / f"v{seed}.tif", texture(seed, (4, 10, 20)[seed % 3])) for seed in range(6)]
+    result = map_susceptibility(write(tmp_path / "fires.tif", burned), layers)
+    assert result.scores()["auc"][0] > 0.8
+    assert result.verdict["skill"] == "little"
+
+
+def test_code_compiles_with_nowhere_to_cache_it():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # Numba finds no folder for a function without a file
+    assert jit()(namespace["double"])(4) == 8

@@ -211,3 +211,21 @@ def test_the_random_split_holds_out_three_tenths_of_each_class():
 def test_classes_are_in_order():
     breaks = natural_breaks(np.random.default_rng(0).random(100_000))
     assert [round(b - a, 1) for a, b in pairwise([0, *breaks, 1])] == [0.2] * 5
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "leaks"),
+    [
+        ("v", lambda burned, noise: 1.0 * (burned ^ (noise > 0.96)), True),  # another record of the fires
+        ("v", lambda burned, noise: np.where(~burned & (noise > 0.4), np.nan, noise), True),
+        ("wind_at_start", lambda burned, noise: burned * noise, True),
+        ("FireDensity", lambda burned, noise: burned * 0.6 + noise, True),
+        ("fire_weather_index", lambda burned, noise: burned * 0.6 + noise, False),
+        ("forest", lambda burned, noise: np.where(burned, 1, noise > 0.92), False),
+        ("altitude", lambda burned, noise: burned + noise, False),
+    ],
+)
+def test_a_tables_looser_leaks_are_told_from_strong_factors(name, make, leaks):
+    burned = np.arange(600) < 300
+    values = make(burned, np.random.default_rng(0).random(600))
+    assert bool(find_leak(Factor(name), values, burned, blanks_are_filled=True)) == leaks

@@ -12,6 +12,7 @@ from dask_cluster import DaskCluster
 from scarline import InputError
 from scarline.progress import silent
 from scarline.tasks import open_runner
+from scarline.tasks.results import InterruptionError
 from scarline.threads import map_in_threads
 
 
@@ -174,3 +175,20 @@ def test_a_cluster_without_workers_or_scheduler_says_so(impatient, tmp_path):
                         fail()
     finally:
         own.stop()
+
+
+def refuse(folder, note, error=InputError):
+    with pytest.raises(error), open_runner(keep_in=folder) as runner:
+        list(runner.map(task_work.read, range(9), note, step=""))
+        raise error
+
+
+def test_a_refusal_leaves_nothing_of_its_own(tmp_path, note):
+    refuse(tmp_path / "new" / "out", note)
+    assert list(tmp_path.iterdir()) == [note]
+
+
+def test_a_refusal_spares_what_an_interruption_left(tmp_path, note):
+    refuse(tmp_path, note, InterruptionError)
+    refuse(tmp_path, note)
+    assert finish(tmp_path, note) == 9

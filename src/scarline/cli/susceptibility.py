@@ -1,10 +1,9 @@
 """`scarline susceptibility`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from scarline.cli.console import OutFolder, console, progress_bar, show_notice, show_page
-from scarline.cli.options import READING, DateOrder, Scheduler, option, pairs
+from scarline.cli.options import READING, DateOrder, Scheduler, Source, area_option, option, pairs, source
 from scarline.errors import InputError
 
 FACTORS, GRID, VALIDATION = "Factors", "Grid", "Validation"
@@ -19,15 +18,15 @@ SPLITS = {
 def susceptibility(
     out: OutFolder,
     fires: Annotated[
-        list[Path] | None,
-        option(
+        list[Source] | None,
+        source(
             "FILE",
             "Past fires: a raster, polygons, points, a FIRMS file or a `burns` folder. Repeat to compare.",
         ),
     ] = None,
     factors: Annotated[
-        list[Path] | None,
-        option(
+        list[Source] | None,
+        source(
             "DIR", "A folder of rasters; may be repeated. Without it, --fires is a table of labelled points."
         ),
     ] = None,
@@ -56,20 +55,15 @@ def susceptibility(
         option("NAME=YEAR", "When a factor was mapped, as in land_cover=2010.", panel=FACTORS),
     ] = None,
     max_vif: Annotated[
-        float, option("X", "Drop factors with a higher VIF. By default, 10.", panel=FACTORS)
+        float, option("X", "Drop factors with a higher VIF. Default: 10.", panel=FACTORS)
     ] = 10,
-    area: Annotated[
-        str | None,
-        option("AREA", "W,S,E,N in degrees, or a file of polygons.", "--area", "--bbox", panel=GRID),
-    ] = None,
-    cell_size: Annotated[
-        float | None, option("METRES", "By default, the finest factor's.", panel=GRID)
-    ] = None,
+    area: Annotated[str | None, area_option(GRID)] = None,
+    cell_size: Annotated[float | None, option("METRES", "Default: the finest factor's.", panel=GRID)] = None,
     block_size: Annotated[
-        float | None, option("METRES", "Of held-out blocks. By default, from the data.", panel=VALIDATION)
+        float | None, option("METRES", "Of held-out blocks. Default: from the data.", panel=VALIDATION)
     ] = None,
     test_from: Annotated[
-        int | None, option("YEAR", "First year to test on. By default, the last 15%.", panel=VALIDATION)
+        int | None, option("YEAR", "First year to test on. Default: the last 15%.", panel=VALIDATION)
     ] = None,
     tune: Annotated[
         float | None, option("SECONDS", "Choose factors and settings inside each split.", panel=VALIDATION)
@@ -80,16 +74,14 @@ def susceptibility(
         option("NAME=COLUMN", "A column of the fires, as in fire=Burnt or date=Fecha.", panel=READING),
     ] = None,
     table_crs: Annotated[
-        str | None, option("CRS", "That of tables with x and y. By default, the factors'.", panel=READING)
+        str | None, option("CRS", "That of tables with x and y. Default: the factors'.", panel=READING)
     ] = None,
     date_order: DateOrder = None,
 ) -> None:
     """Map where fire is likely, from past fires and factors."""
-    from scarline.report.folder import written_before
     from scarline.susceptibility import map_susceptibility
     from scarline.tasks import open_runner
 
-    written_before(out, "susceptibility")  # a folder that cannot be used is refused before the slow work
     years = pairs("--factor-year", factor_year)
     if not all(year.isdecimal() and len(year) == 4 for year in years.values()):
         raise InputError("--factor-year takes a name and a year, as in land_cover=2010.")

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
+
+from scarline.susceptibility.compiling import jit
 
 Kind = Literal["continuous", "classes", "bearings"]
 
@@ -132,7 +133,7 @@ class Surroundings:
         return result
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _pool(values: NDArray, known: NDArray, sums: NDArray) -> None:
     """Sum the known cells of each square of four."""
     for row in range(sums.shape[0]):
@@ -145,7 +146,7 @@ def _pool(values: NDArray, known: NDArray, sums: NDArray) -> None:
             sums[row, column] = total
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@jit(error_model="numpy")
 def _interpolate(
     smooth: NDArray, step: int, rows: NDArray, columns: NDArray, result: NDArray, first: int
 ) -> None:

@@ -1,13 +1,11 @@
 """Gather what one source of fires can teach and test: its samples, and the facts about them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from scarline.errors import InputError
 from scarline.layers.notices import Notify
@@ -15,22 +13,15 @@ from scarline.susceptibility.encoding import Encoding
 from scarline.susceptibility.inputs.factors import FactorRaster
 from scarline.susceptibility.inputs.names import Choices
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires
+from scarline.susceptibility.later_years import Later, split_by_date
 from scarline.susceptibility.samples import MIN_PRESENCES, Draw, Sample, draw, measure
 from scarline.susceptibility.screening import screen
-from scarline.susceptibility.splits import block_size, in_blocks
-from scarline.susceptibility.survey import DRAWN, Cells, Survey, groups, survey
+from scarline.susceptibility.splits import block_size, clusters, in_blocks
+from scarline.susceptibility.survey import DRAWN, Cells, Survey, survey
 from scarline.susceptibility.tiles import Region
 from scarline.tasks import Runner
 
-LATER_SHARE = 0.15
 BACKGROUND = 5_000
-
-
-class Later(NamedTuple):
-    year: int
-    """The first that is tested on."""
-    training: Sample
-    test: Sample
 
 
 @dataclass(frozen=True)
@@ -98,7 +89,7 @@ def from_rasters(
         draw(found.burned, found.unburned),
         Draw(spread, spread.last > 0, np.ones(len(spread.last), bool)),
     ]
-    year, by_date = _split_by_date(found, ground, design.test_from, notify)
+    year, by_date = split_by_date(found, ground, design.test_from, notify)
     sample, background, *halves = measure([*draws, *by_date], found.scars, encoding, region, rasters, runner)
     count, scar_sizes = found.burned_count + found.unburned_count, found.scars.cells
     if fires.is_sampled:
@@ -184,48 +175,6 @@ def _whole_ground(found: Survey) -> Cells:
     return both.take(both.lot <= min(reached)).take(slice(DRAWN)) if reached else both
 
 
-def years_to_test(years: NDArray, asked: int | None) -> Sequence[int]:
-    """The last 15% of the record, or more of it if that holds too few fires."""
-    first, last = int(years.min()), int(years.max())
-    if asked:
-        return [asked]
-    # At least two years are trained on, or one season that runs past New Year would be cut in two.
-    return range(last + 1 - math.ceil(LATER_SHARE * (last - first + 1)), first + 1, -1)
-
-
-def _split_by_date(
-    found: Survey, ground: Cells, asked: int | None, notify: Notify
-) -> tuple[int | None, list[Draw]]:
-    burned = found.burned
-    dated = burned.first != UNDATED
-    if dated.mean() < 0.9:
-        if asked:
-            raise InputError(
-                "--test-from needs dated fires. Name their column with --column date=NAME or year=NAME."
-            )
-        if dated.any():
-            notify("Too many fires have no date for a test on later years.")
-        return None, []
-    burned, ground = burned.take(dated), ground.take(ground.first != UNDATED)
-    for year in years_to_test(np.r_[burned.first, burned.last], asked):
-        # Training knows nothing of what burned later, so its absences include that ground. The two sides
-        # draw absences from different cells, and the test leaves out those that training saw as absences.
-        earlier, later = burned.take(burned.first < year), burned.take(burned.last >= year)
-        pool = ground.take(ground.lot % 2 == 0)
-        training = draw(earlier, pool.take(pool.first >= year))
-        seen = training.cells.number[~training.burned]
-        pool = ground.take(ground.lot % 2 == 1)
-        test = draw(later.take(~np.isin(later.number, seen)), pool.take(pool.last < year), spare=0)
-        if min(training.burned.sum(), test.burned.sum()) >= MIN_PRESENCES:
-            return year, [training, test]
-    if asked:
-        raise InputError(
-            f"--test-from {asked} leaves under {MIN_PRESENCES} burned cells on one side. The fires run from "
-            f"{burned.first.min()} to {burned.last.max()}; choose another year."
-        )
-    return None, []
-
-
 def _check_reach(name: str, sample: Sample, background: Sample, notify: Notify) -> None:
     fire = sample.xy[sample.burned]
     share = ((background.xy >= fire.min(axis=0)) & (background.xy <= fire.max(axis=0))).all(axis=1).mean()
@@ -234,13 +183,3 @@ def _check_reach(name: str, sample: Sample, background: Sample, notify: Notify) 
             f"The fires of {name} lie in a box that holds {share:.0%} of the ground, and the rest is taken "
             "as unburned. If fires were recorded in only part of it, give that part as --area."
         )
-
-
-def clusters(sample: Sample) -> NDArray:
-    """A table does not say which points share a scar, so take those that lie much closer than chance."""
-    fire = sample.xy[sample.burned]
-    distances, nearest = KDTree(fire).query(fire, k=6)
-    close = distances <= 2 * np.median(distances[:, 1])
-    scar = np.full(len(sample), -1)
-    scar[sample.burned] = groups(len(fire), np.array([np.nonzero(close)[0], nearest[close]]))
-    return scar

@@ -1,6 +1,5 @@
 """Susceptibility maps, and how they are saved and shown."""
 
-import html
 import math
 import os
 import re
@@ -20,6 +19,7 @@ from scarline.errors import InputError
 from scarline.layers.grid import cell_size_of, crs_of, extent, on_grid
 from scarline.progress import Progress, silent
 from scarline.report.folder import output_folder, write_json
+from scarline.report.notebooks import framed_page
 from scarline.report.rasters import write_raster
 from scarline.report.spreadsheets import write_csv
 from scarline.report.susceptibility_page import CLASS_COLOURS, SHOWN_SIDE, Pictures, page_text
@@ -199,11 +199,7 @@ class Susceptibility:
 
     def _repr_html_(self) -> str:
         page = page_text(self.summary(), [each.pictures() for each in self.maps], 0, TITLES, saved=False)
-        # In a frame, so that the page's styles do not reach the notebook.
-        style = "width: 100%; height: 760px; border: 0"
-        return (
-            f'<iframe sandbox title="Susceptibility" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
-        )
+        return framed_page("Susceptibility", page)
 
     def _folder(self, index: int) -> str:
         words = re.sub(r"[^a-z0-9]+", "-", self.maps[index].title.lower()).strip("-")[:60]

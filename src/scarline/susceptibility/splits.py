@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from scarline.susceptibility.samples import Sample
+from scarline.susceptibility.survey import groups
 
 FOLDS = 5
 MIN_FOLDS = 3
@@ -89,3 +90,13 @@ def random_split(sample: Sample, seed: int) -> NDArray:
         rows = random.permutation(np.flatnonzero(kind))
         held[rows[: round(TEST_SHARE * len(rows))]] = True
     return held
+
+
+def clusters(sample: Sample) -> NDArray:
+    """A table does not say which points share a scar, so take those that lie much closer than chance."""
+    fire = sample.xy[sample.burned]
+    distances, nearest = KDTree(fire).query(fire, k=6)
+    close = distances <= 2 * np.median(distances[:, 1])
+    scar = np.full(len(sample), -1)
+    scar[sample.burned] = groups(len(fire), np.array([np.nonzero(close)[0], nearest[close]]))
+    return scar

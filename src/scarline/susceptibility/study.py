@@ -1,44 +1,36 @@
 """From fires and factors to maps and their verdicts."""
 
 import math
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from odc.geo.crs import CRS
 from pyproj.exceptions import CRSError
 
 from scarline.errors import InputError
 from scarline.layers.areas import SomeArea
-from scarline.layers.grid import cell_size_of, crs_of, extent
+from scarline.layers.grid import crs_of
 from scarline.layers.notices import Notify
-from scarline.layers.paths import SomePath, split_part
-from scarline.layers.places import POINT_FILES, is_table
-from scarline.longitudes import near_longitude
+from scarline.layers.paths import SomePath
 from scarline.progress import Progress, silent
-from scarline.susceptibility.classes import natural_breaks
-from scarline.susceptibility.evidence import Design, Evidence, from_rasters
-from scarline.susceptibility.inputs.factors import FactorRaster, match_factors, open_factors
-from scarline.susceptibility.inputs.fires import FireReader, merged
+from scarline.susceptibility.applying import apply_saved, region_for
+from scarline.susceptibility.evidence import Design, from_rasters
+from scarline.susceptibility.inputs.factors import match_factors, open_factors
+from scarline.susceptibility.inputs.fires import FireReader
 from scarline.susceptibility.inputs.names import Choices
-from scarline.susceptibility.inputs.records import Fires
-from scarline.susceptibility.inputs.tables import Reading, labelled_points, open_table
-from scarline.susceptibility.mapping import map_region
+from scarline.susceptibility.inputs.records import merged, told_apart
+from scarline.susceptibility.inputs.tables import Reading, labelled_points, open_tables
 from scarline.susceptibility.models.model import Model
 from scarline.susceptibility.models.names import DEFAULT, SETTINGS, model_name
 from scarline.susceptibility.models.storage import load_model
 from scarline.susceptibility.result import MODEL_FILE, Map, Susceptibility
 from scarline.susceptibility.screening import MAX_VIF
 from scarline.susceptibility.table_evidence import from_table
-from scarline.susceptibility.tiles import Region, choose_region
-from scarline.susceptibility.verdict import judge_applied
-from scarline.tables import DateOrder, Table
+from scarline.susceptibility.tiles import check_cover, choose_region
+from scarline.susceptibility.training import Training
+from scarline.tables import DateOrder
 from scarline.tasks import Runner, open_runner
-
-CARD_FACTS = ("verdict", "fires", "validation", "left_out")
 
 
 def map_susceptibility(
@@ -109,13 +101,13 @@ def map_susceptibility(
         raise InputError(
             "A saved model is applied as it is. Give it --factors, and neither --tune nor --test-from."
         )
-    training = _Training(
+    training = Training(
         names, seed, max_vif, tune and tune / (1 if merge else max(len(sources), 1)), progress
     )
 
     if factors is None:
         maps: list[Map] = []
-        for table in _tables(sources, reading, merge):
+        for table in open_tables(sources, reading, merge):
             evidence = from_table(labelled_points(table, reading, choices), reading, design, notify)
             maps += training.maps(evidence)
         return Susceptibility(maps, notices)
@@ -123,13 +115,15 @@ def map_susceptibility(
     rasters = open_factors(factors, choices)
     if saved:
         rasters = match_factors(saved.encoding.factors, rasters, notify)
-        region = _region_for(saved, rasters, area, cell_size, notify)
+        region = region_for(saved, rasters, area, cell_size, notify)
     else:
         region = choose_region(rasters, area, cell_size)
+    if area is None:
+        check_cover(rasters, notify)
     own = next((raster.band.grid for raster in rasters if crs_of(raster.band.grid).projected), region.grid)
     reader = FireReader(region.grid, _crs(table_crs) if table_crs else crs_of(own), reading, notify)
     records = [reader.open(source) for source in sources]
-    records = [merged(records)] if records and (merge or saved) else _told_apart(records, sources)
+    records = [merged(records)] if records and (merge or saved) else told_apart(records, sources)
     simulated = any(each.simulated for each in records) or any(
         each.band.tags.get("data") == "simulated" for each in rasters
     )
@@ -140,93 +134,10 @@ def map_susceptibility(
         ]
         where = rasters, region, runner or plain
         if saved:
-            maps = [_applied(saved, found[0] if found else None, *where)]
+            maps = [apply_saved(saved, found[0] if found else None, *where)]
         else:
             maps = [each for evidence in found for each in training.maps(evidence, where)]
     return Susceptibility(maps, notices, simulated or bool(saved and saved.card["simulated"]))
-
-
-@dataclass(frozen=True)
-class _Training:
-    names: Sequence[str]
-    seed: int
-    max_vif: float
-    tune_s: float | None
-    progress: Progress
-
-    def maps(
-        self, evidence: Evidence, where: tuple[Sequence[FactorRaster], Region, Runner] | None = None
-    ) -> Iterator[Map]:
-        # scikit-learn and LightGBM take a second to load, and a saved model needs neither.
-        from scarline.susceptibility.findings import describe_models
-        from scarline.susceptibility.models.fitting import Recipe
-        from scarline.susceptibility.validation import validate
-
-        recipes = [Recipe(name, self.seed, self.max_vif) for name in self.names]
-        validation = validate(evidence, recipes, self.tune_s, self.progress)
-        for name, facts in describe_models(evidence, validation, recipes).items():
-            model = validation.models[name]
-            surfaces = map_region(model, *where) if where else None
-            grid = surfaces and surfaces.region.grid
-            card = {
-                **model.card,
-                **{fact: facts[fact] for fact in CARD_FACTS},
-                "breaks": surfaces.breaks
-                if surfaces
-                else natural_breaks(model.predict(evidence.sample.columns_for(model.encoding))),
-                "cell_size_m": grid and cell_size_of(grid),
-                "bounds_degrees": grid and extent(grid),
-            }
-            yield Map(replace(model, card=card), facts, surfaces, evidence.sample.xy[evidence.sample.burned])
-
-
-def _applied(
-    model: Model, evidence: Evidence | None, rasters: Sequence[FactorRaster], region: Region, runner: Runner
-) -> Map:
-    """The classes keep the model's own breaks, so that maps of changed factors can be compared."""
-    surfaces, test = map_region(model, rasters, region, runner, model.card["breaks"]), None
-    if evidence:
-        from scarline.susceptibility.findings import score_saved
-
-        test = score_saved(model, evidence)
-    here, there = extent(region.grid), model.card["bounds_degrees"] or extent(region.grid)
-    apart = abs(near_longitude((here[0] + here[2] - there[0] - there[2]) / 2, 0))
-    same_ground = (
-        apart < (here[2] - here[0] + there[2] - there[0]) / 2 and here[1] < there[3] and there[1] < here[3]
-    )
-    outside = surfaces.counts["outside"] / surfaces.counts["mapped"]
-    strange = [name for name, cells in surfaces.unusual.items() if cells > 0.8 * surfaces.counts["mapped"]]
-    facts = {
-        "model": model.name,
-        "verdict": judge_applied(model.card, outside, strange, same_ground, test),
-        "fires": evidence and evidence.facts,
-        "validation": {"given_fires": test} if test else {},
-        "saved_model": {fact: model.card[fact] for fact in CARD_FACTS} | {"factors": model.encoding.names},
-    }
-    return Map(model, facts, surfaces, evidence.sample.xy[evidence.sample.burned] if evidence else None)
-
-
-def _region_for(
-    model: Model,
-    rasters: Sequence[FactorRaster],
-    area: SomeArea | None,
-    cell_size: float | None,
-    notify: Notify,
-) -> Region:
-    """Neighbourhoods are counted in cells, so the cells must be about as large as in training."""
-    region, trained = choose_region(rasters, area, cell_size), model.card["cell_size_m"]
-    size = cell_size_of(region.grid)
-    if trained is None or math.isclose(size, trained, rel_tol=0.2):
-        return region
-    if cell_size is not None:
-        raise InputError(
-            f"The model was trained on cells of {trained:g} m. Leave out --cell-size, or train a new one."
-        )
-    notify(
-        f"The factors have cells of {size:g} m, and were resampled to the {trained:g} m that the model was "
-        "trained on. Slope and wetness change with the cell size that they are derived at."
-    )
-    return choose_region(rasters, area, trained)
 
 
 def _listed(given: Any) -> list[Any]:
@@ -264,43 +175,6 @@ def _models(given: Sequence[SomePath]) -> tuple[list[str], Model | None]:
             raise InputError(f"{text} is a saved model, which is applied alone. Give one --model.")
         return [], load_model(path / MODEL_FILE if path.is_dir() else path)
     return names, None
-
-
-def _tables(sources: Sequence[Any], reading: Reading, merge: bool) -> list[Table]:
-    tables = []
-    for source in sources:
-        if isinstance(source, pd.DataFrame):
-            rows = pd.DataFrame(source).reset_index(drop=True)
-            if getattr(source, "active_geometry_name", None):
-                points = source.geometry.representative_point()
-                rows = rows.drop(columns=source.active_geometry_name).assign(
-                    x=points.x.to_numpy(), y=points.y.to_numpy()
-                )
-            tables.append(Table("The data frame", rows))
-        elif isinstance(source, str | os.PathLike) and (
-            is_table(path := split_part(source)[0]) or path.suffix.lower() in POINT_FILES
-        ):
-            tables.append(open_table(path, reading))
-        else:
-            raise InputError(
-                "No factors were given. Give --factors a folder of rasters, as `scarline factors` makes."
-            )
-    if merge and len(tables) > 1:
-        return [replace(tables[0], rows=pd.concat([table.rows for table in tables], ignore_index=True))]
-    return tables
-
-
-def _told_apart(records: list[Fires], sources: Sequence[Any]) -> list[Fires]:
-    """Two sources with one name, such as burned.tif, take their folders' names, or else numbers."""
-    names = [fires.name for fires in records]
-    if len(set(names)) < len(names):
-        names = [
-            f"{Path(source).absolute().parent.name} {name}" if isinstance(source, str | os.PathLike) else name
-            for name, source in zip(names, sources, strict=True)
-        ]
-    if len(set(names)) < len(names):
-        names = [f"{fires.name} {number}" for number, fires in enumerate(records, 1)]
-    return [replace(fires, name=name) for fires, name in zip(records, names, strict=True)]
 
 
 def _crs(text: str) -> CRS:

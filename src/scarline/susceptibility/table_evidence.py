@@ -12,26 +12,21 @@ from scarline.layers.notices import Notify
 from scarline.layers.places import position_columns, read_positions
 from scarline.longitudes import near_longitude
 from scarline.susceptibility.encoding import Encoding
-from scarline.susceptibility.evidence import (
-    Design,
-    Evidence,
-    Later,
-    clusters,
-    require_enough,
-    sample_facts,
-    years_to_test,
-)
+from scarline.susceptibility.evidence import Design, Evidence, require_enough, sample_facts
 from scarline.susceptibility.inputs.records import UNDATED
 from scarline.susceptibility.inputs.tables import LabelledPoints, Reading
+from scarline.susceptibility.later_years import Later, years_to_test
 from scarline.susceptibility.samples import MAX_PRESENCES, MIN_PRESENCES, Sample
 from scarline.susceptibility.screening import screen
-from scarline.susceptibility.splits import in_blocks
+from scarline.susceptibility.splits import clusters, in_blocks
 
 
 def from_table(points: LabelledPoints, reading: Reading, design: Design, notify: Notify) -> Evidence:
     name, burned = Path(points.table.source).name, points.burned
     require_enough(name, int(burned.sum()), int((~burned).sum()), "rows")
-    left_out = points.left_out | screen(points.factors, points.values, burned, design.choices, notify)
+    left_out = points.left_out | screen(
+        points.factors, points.values, burned, design.choices, notify, blanks_are_filled=True
+    )
     encoding = Encoding(
         tuple(
             each.with_codes(points.values[each.name]) for each in points.factors if each.name not in left_out

@@ -15,6 +15,7 @@ from scarline.errors import InputError
 from scarline.layers import raster_grid
 from scarline.layers.areas import SomeArea, as_box
 from scarline.layers.grid import Bounds, blocks, cell_size_of, extent, ground_steps, is_metric, no_overlap
+from scarline.layers.notices import Notify
 from scarline.layers.resampling import Tile, overlapping
 from scarline.layers.vectors import inside, open_vectors
 from scarline.susceptibility.encoding import HALO, LATTICE, Encoding, Surroundings
@@ -106,3 +107,17 @@ def _grid(footprint: GeoBox, box: Bounds | None, cell_size: float | None) -> Geo
     if box is None and cell_size is None and is_metric(footprint):
         height, width = footprint.shape.yx
     return GeoBox((height, width), coarse.affine @ Affine.scale(1 / LATTICE), coarse.crs)
+
+
+def check_cover(rasters: Sequence[FactorRaster], notify: Notify) -> None:
+    """The map is no larger than its smallest factor, which a stray clipped one should not decide unseen."""
+    areas = sorted(
+        (math.prod(ground_steps(each.band.grid)) * math.prod(each.band.grid.shape.yx), each.factor.name)
+        for each in rasters
+    )
+    if len(areas) > 2 and (share := areas[0][0] / areas[1][0]) < 0.5:
+        name = areas[0][1]
+        notify(
+            f"{name} spans {share:.0%} as much ground as any other factor, and only that is mapped. To do "
+            f"without it, give --exclude {name}."
+        )

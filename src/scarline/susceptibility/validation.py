@@ -1,6 +1,8 @@
 """Score models on what they were not trained on: other ground, later years, and the paper's random 30%."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -113,7 +115,7 @@ def _run_all(
 ) -> list[Outcome]:
     share_s = tune_s and tune_s / sum(trial.is_mapped for trial in trials)
     step = f"Training on {evidence.facts['name']}"
-    with threadpool_limits(1):  # the trials are the parallel work
+    with threadpool_limits(1), _warnings_held_back():  # the trials are the parallel work
         if not share_s:
             return map_in_threads(lambda trial: _run(trial, evidence, None), trials, progress, step)
         outcomes = []
@@ -121,6 +123,16 @@ def _run_all(
             progress(step, done, len(trials))
             outcomes.append(_run(trial, evidence, share_s))
         return outcomes
+
+
+@contextmanager
+def _warnings_held_back() -> Iterator[None]:
+    """scikit-learn empties the filters as it fits, and then warns of that in another thread."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for each in caught:
+        if "sklearn.utils.parallel" not in str(each.message):
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def _run(trial: Trial, evidence: Evidence, tune_s: float | None) -> Outcome:

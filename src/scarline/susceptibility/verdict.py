@@ -134,8 +134,17 @@ def _on_new_ground(model: str, scores: Mapping[str, Any]) -> tuple[str, str, lis
     ]
     beats_place = score["gain_over_coordinates_95"][0] > 0
     best = max(BASELINES, key=lambda name: scores[name]["auc"])
-    if skill == "moderate" and not beats_place and scores[best]["auc"] < NO_SIGNAL_BELOW:
-        skill = "little"
+    # Smooth factors of any kind can spell out a position, except to a linear model.
+    linear = scores["logistic"]
+    has_signal = linear["interval_95"][0] > 0.5 and scores[best]["auc"] >= NO_SIGNAL_BELOW
+    if skill != "little" and not beats_place and not has_signal:
+        findings.append(
+            f"But coordinates alone score {place['auc']:.2f}, and logistic regression, which cannot memorise "
+            f"places, only {linear['auc']:.2f}. The map shows that fires lie near other fires, as it would "
+            "with meaningless factors. A map of past fires would serve as well. Do not read its factors as "
+            "causes, or apply it elsewhere."
+        )
+        return "little", "This map has little skill beyond showing where fires have been.", findings
     if skill == "little":
         findings.append(
             f"Coordinates alone score {place['auc']:.2f}, and the factors at each cell "

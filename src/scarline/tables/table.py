@@ -13,7 +13,7 @@ from scarline.errors import InputError
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null"})
 _UNIT = r"(?<=\d)\s*(mw|km|k|°)$"
-_GROUPED_THOUSANDS = r"-?\d{1,3}(,\d{3})+(\.\d+)?"
+_GROUPED_THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 
 
@@ -60,7 +60,9 @@ class Table:
         if self.decimal_commas and dotted.str.fullmatch(_DOTTED_THOUSANDS).all():
             text = text.str.replace(".", "")
         with_comma = text[text.str.contains(",")]
-        if with_comma.str.fullmatch(_GROUPED_THOUSANDS).all() and text.str.contains(r"\.").any():
+        if with_comma.str.fullmatch(_GROUPED_THOUSANDS).all() and (
+            text.str.contains(r"\.|,.*,").any() or (len(with_comma) and self._commas_group_thousands())
+        ):
             text = text.str.replace(",", "")
         else:
             text = text.str.replace(r"\.(?=.*,)", "", regex=True).str.replace(",", ".")
@@ -68,3 +70,17 @@ class Table:
         for row, value in written[values.isna() & (text != "")].items():
             self.fail(row, f"{column} is {value[:40]!r}, not a number. Correct or remove it.")
         return values.to_numpy()[codes]
+
+    def _commas_group_thousands(self) -> bool:
+        """A column of numbers like 412,500 cannot say so itself, but the others can."""
+        head = self.rows.head(1000)
+        cells = pd.Series(
+            [cell.strip() for cell in head.to_numpy().ravel() if isinstance(cell, str)], dtype=str
+        )
+        with_comma = cells[cells.str.fullmatch(r"-?[\d.,]*\d,\d[\d.]*")]
+        dotted = cells[cells.str.fullmatch(r"-?\d+\.\d+")]
+        return with_comma.str.fullmatch(_GROUPED_THOUSANDS).all() and bool(
+            with_comma.str.contains(r"\.|,.*,").any()
+            or not dotted.str.fullmatch(_DOTTED_THOUSANDS).all()
+            or (head.select_dtypes(float) % 1 > 0).any(axis=None)
+        )

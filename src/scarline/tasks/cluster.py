@@ -18,7 +18,7 @@ import cloudpickle
 import distributed
 
 from scarline.errors import InputError
-from scarline.tasks.results import Awaited, Work, run_encoded
+from scarline.tasks.results import Awaited, InterruptionError, Work, run_encoded
 
 CONNECT_S = 5
 WITHOUT_WORKERS_S = 120
@@ -107,7 +107,7 @@ class Cluster:
                     if future.status == "error":  # the task's own
                         raise
         except distributed.KilledWorker as error:
-            raise InputError(
+            raise InterruptionError(
                 f"One task stopped {error.allowed_failures + 1} workers in turn, most likely for lack of "
                 f"memory. Raise their --memory-limit. {RESUME}"
             ) from error
@@ -115,10 +115,12 @@ class Cluster:
             if future.status == "error":
                 raise
             raise self._lost() from error
-        raise InputError(f"The scheduler at {self._address} lost all its workers. Start some. {RESUME}")
+        raise InterruptionError(
+            f"The scheduler at {self._address} lost all its workers. Start some. {RESUME}"
+        )
 
     def _lost(self) -> InputError:
-        return InputError(f"Lost the scheduler at {self._address}. Start it again. {RESUME}")
+        return InterruptionError(f"Lost the scheduler at {self._address}. Start it again. {RESUME}")
 
     def close(self) -> None:
         with suppress(InputError), self._connected():

@@ -3,9 +3,11 @@
 import io
 import json
 import shutil
+import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from threading import Event
 from typing import Any, Self
@@ -16,6 +18,8 @@ from scarline.errors import InputError
 from scarline.threads import as_one_task
 
 FOLDER = ".scarline-unfinished"
+WORTH_KEEPING_S = 300
+"""A refusal that comes later than this leaves the finished tasks, for the corrected command."""
 _ARRAY = "scarline_array"
 Work = Callable[[Any, Any], Any]
 Awaited = Callable[[], bytes]
@@ -49,16 +53,23 @@ def decode(result: bytes) -> Any:
         )
 
 
+class InterruptionError(InputError):
+    """The run stopped through no fault of its input, so repeating it can finish it."""
+
+
 class Kept:
     def __init__(self, parent: Path) -> None:
         self._folder = parent / FOLDER
-        self._made = [] if parent.exists() else [parent]
+        self._made = list(takewhile(lambda each: not each.exists(), [parent, *parent.parents]))
+        self._is_resuming, self._began = self._folder.exists(), time.monotonic()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if failure is None:
+        is_refusal = failure and issubclass(failure, InputError) and failure is not InterruptionError
+        is_worth_keeping = self._is_resuming or time.monotonic() - self._began > WORTH_KEEPING_S
+        if failure is None or (is_refusal and not is_worth_keeping):
             shutil.rmtree(self._folder, ignore_errors=True)
         for folder in [self._folder, *self._made]:
             with suppress(OSError):
@@ -79,7 +90,7 @@ class Kept:
         except OSError as error:
             with suppress(OSError):
                 self._path(name).unlink()
-            raise InputError(
+            raise InterruptionError(
                 f"Cannot write to {self._folder.parent}: {error.strerror or error}. "
                 "Free some space or choose another folder."
             ) from error

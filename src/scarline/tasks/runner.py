@@ -114,7 +114,8 @@ def open_runner(
 ) -> Iterator[Runner]:
     """Run tasks on the Dask scheduler at this address, or else in `threads` threads (one for each core).
 
-    Finished tasks are kept in a hidden folder inside `keep_in`, until the `with` block ends without error.
+    Finished tasks are kept in a hidden folder inside `keep_in`, until the `with` block ends without error,
+    or in an early refusal of its input.
     So open the runner before the slow work, which also reports a wrong address at once, and save inside it.
     """
     with ExitStack() as stack:

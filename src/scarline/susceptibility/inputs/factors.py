@@ -18,9 +18,14 @@ from scarline.layers.notices import Notify
 from scarline.layers.paths import is_zarr, label_of, split_source
 from scarline.layers.rasters import physical_values
 from scarline.layers.resampling import resample
+from scarline.layers.units import CHOICES, find_unit
 from scarline.locations import Url
 from scarline.susceptibility.encoding import Factor
 from scarline.susceptibility.inputs.names import Choices, is_land_cover, names_one_of, plain_name
+from scarline.tables import key
+
+NINES = 9999, 99999
+"""Fill values that files leave undeclared, beside those that every layer is cleared of."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,15 @@ class FactorRaster:
         tags = {name.removeprefix("class_"): label for name, label in self.band.tags.items()}
         return {float(code): label for code, label in tags.items() if code.isdecimal()}
 
+    @property
+    def _fills(self) -> Sequence[float]:
+        if self.factor.kind == "continuous":
+            return ()  # a distance may well be 9999, so screening looks at how often it is
+        return (255,) if self.factor.kind == "classes" and self.band.dtype == np.uint8 else NINES
+
     def read(self, grid: GeoBox, notify: Notify = lambda _: None) -> NDArray:
         def decode(band: Band, stored: NDArray) -> NDArray:
-            values = physical_values(band, stored, notify)
+            values = physical_values(band, stored, notify, self._fills)
             if self.factor.kind == "bearings":
                 values[values == -1] = np.nan  # how ArcGIS marks level ground
             return values
@@ -83,15 +94,29 @@ def match_factors(
                 f"The model learned {factor.name} as {ours} classes, and the codes of {raster.band.path} "
                 "mean other things. Give a map with the same legend, or train a model on this one."
             )
-        if factor.units and raster.factor.units and factor.units != raster.factor.units:
-            notify(
-                f"The model learned {factor.name} in {factor.units}, and {raster.band.path.name} is in "
-                f"{raster.factor.units}. Unless those are the same, the map is wrong."
-            )
         if is_land_cover(factor.name) and ours != theirs:
             notify(f"The codes of {factor.name} are taken to mean what they meant in training.")
-        matched.append(replace(raster, factor=factor))
+        matched.append(replace(raster, factor=factor, band=_in_units_of(factor, raster.band, notify)))
     return matched
+
+
+def _in_units_of(factor: Factor, band: Band, notify: Notify) -> Band:
+    if factor.kind == "classes" or not factor.units or not band.units or key(factor.units) == key(band.units):
+        return band
+    for dimension in CHOICES:
+        wanted, given = find_unit(factor.units, dimension), find_unit(band.units, dimension)
+        if wanted and given and wanted.seconds == given.seconds:
+            if wanted != given:
+                notify(f"{factor.name} was converted from {band.units} to the model's {factor.units}.")
+            return replace(
+                band,
+                scale=band.scale * given.scale / wanted.scale,
+                offset=(band.offset * given.scale + given.offset - wanted.offset) / wanted.scale,
+            )
+    raise InputError(
+        f"The model learned {factor.name} in {factor.units}, and {band.path} is in {band.units}. Convert it; "
+        f"or if those are the same, relabel it with `gdal_edit -units '{factor.units}'`."
+    )
 
 
 def rasters_in(folder: Path) -> list[Path]:

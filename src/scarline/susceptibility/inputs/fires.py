@@ -15,29 +15,22 @@ from numpy.typing import NDArray
 from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
-from scarline.detections import read_detections
-from scarline.detections.fixed_sources import fixed_sources
 from scarline.detections.formats import KNOWN
-from scarline.detections.names import COLUMNS, SENSORS, find_columns
 from scarline.errors import InputError
 from scarline.layers.bands import RASTER_SUFFIXES, Band, open_bands
-from scarline.layers.grid import LONLAT, crs_of, extent, no_overlap, project
+from scarline.layers.grid import LONLAT, blocks, crs_of, extent, no_overlap, project
 from scarline.layers.notices import Notify
 from scarline.layers.paths import SomePath, split_source
 from scarline.layers.places import is_table, position_columns, read_positions
 from scarline.layers.resampling import Tile, overlapping
 from scarline.layers.vectors import LONGEST_EDGE_DEGREES, LONGEST_EDGE_M, open_vectors, single_parts
 from scarline.locations import Url
-from scarline.susceptibility.inputs.factors import layer_band, rasters_in
+from scarline.susceptibility.inputs.factors import NINES, layer_band, rasters_in
+from scarline.susceptibility.inputs.hotspots import from_satellites, holds_detections, read_hotspots
 from scarline.susceptibility.inputs.names import years_in
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires, Points, Polygons, Raster, Record
 from scarline.susceptibility.inputs.tables import Reading, open_table, read_labels, read_years
-from scarline.tables import Table, key
-
-PIXEL_RADIUS_M = {"VIIRS": 187.5, "MODIS": 500.0, "OLI": 15.0}
-SATELLITE_COLUMNS = {"satellite", "frp", "brightness", "scan", "confidence"}
-FIXED_MONTHS = 9
-"""Fire does not return to one spot in so many different calendar months. Industry does."""
+from scarline.tables import Table
 
 
 @dataclass(frozen=True)
@@ -92,23 +85,25 @@ class FireReader:
         records: list[Record] = []
         detections = []
         for file, path in zip(files, paths, strict=True):
-            if _holds_detections(file):
+            if holds_detections(file):
                 detections.append(file)
                 continue
             table, shapes = (
                 (open_table(file, self.reading), None) if is_table(file) else self._layer(file, path)
             )
-            if self._from_satellites(table, shapes):
+            if from_satellites(table, shapes, self.reading):
                 detections.append(file)
             else:
                 records += self._listed(table, shapes, _year_of(file.name))
-        return Fires("fires", records + (self._detections(detections) if detections else []))
+        if detections:
+            records += read_hotspots(detections, self.grid, self.reading, self.notify)
+        return Fires("fires", records)
 
     def _rasters(self, bands: Sequence[Band]) -> Fires:
         near = [band for band in bands if overlapping([Tile(band.grid, band.read)], self.grid)]
         if not near:
             raise no_overlap(bands[0].path, extent(bands[0].grid), self.grid)
-        records = [Raster(band, _year_of(band.label)) for band in near]
+        records = [Raster(band, _year_of(band.label), _fills(band, self.grid)) for band in near]
         return Fires("fires", records, simulated=any(band.tags.get("data") == "simulated" for band in near))
 
     def _layer(self, file: Path, path: str) -> tuple[Table, NDArray]:
@@ -123,42 +118,13 @@ class FireReader:
             if frame.crs is None:
                 raise InputError("The fires have no coordinate system. Set one with `.set_crs`.")
             shapes = self._projected(frame.geometry.to_numpy(), CRS(frame.crs.to_wkt()))
-        return (
-            self._detections(frame) if self._from_satellites(table, shapes) else self._listed(table, shapes)
-        )
+        if from_satellites(table, shapes, self.reading):
+            return read_hotspots(frame, self.grid, self.reading, self.notify)
+        return self._listed(table, shapes)
 
     def _projected(self, shapes: NDArray, crs: CRS) -> NDArray:
         shapes = shapely.segmentize(shapes, LONGEST_EDGE_DEGREES if crs.geographic else LONGEST_EDGE_M)
         return shapely.transform(shapes, lambda points: project(points.T, crs, crs_of(self.grid)).T)
-
-    def _from_satellites(self, table: Table, shapes: NDArray | None) -> bool:
-        found = find_columns(table.rows, self._detection_columns())
-        has_position = "latitude" in found or (shapes is not None and not shapely.area(shapes).any())
-        timed = "time" in found or "timestamp" in found
-        sensed = bool(SATELLITE_COLUMNS & set(found)) or key(found.get("date")) == "acqdate"
-        return has_position and timed and sensed and self.reading.label_column(table) is None
-
-    def _detection_columns(self) -> Mapping[str, str]:
-        return {meaning: name for meaning, name in self.reading.columns.items() if meaning in COLUMNS}
-
-    def _detections(self, sources: Any) -> list[Record]:
-        rows = read_detections(sources, columns=self._detection_columns(), date_order=self.reading.date_order)
-        flagged = rows.attrs["dropped"].get("fixed_source", 0)
-        x, y = project([rows["longitude"], rows["latitude"]], LONLAT, crs_of(self.grid))
-        near = self._near(x, y, margin=30_000)
-        rows, x, y = rows[near], x[near], y[near]
-        fixed = _fixed(rows, x, y)
-        if dropped := flagged + int(fixed.sum()):
-            self.notify(
-                f"{dropped:,} detections of fixed sources (flares, factories, volcanoes) were left out."
-            )
-        radii = rows["satellite"].astype(str).map(SENSORS).map(PIXEL_RADIUS_M).to_numpy(float)
-        years = rows["time"].dt.year.to_numpy(np.int16)
-        return [Complete(), Points(x[~fixed], y[~fixed], years[~fixed], radii[~fixed])]
-
-    def _near(self, x: NDArray, y: NDArray, margin: float = 0) -> NDArray:
-        west, south, east, north = self.grid.boundingbox
-        return (x >= west - margin) & (x <= east + margin) & (y >= south - margin) & (y <= north + margin)
 
     def _listed(self, table: Table, shapes: NDArray | None, year: int = UNDATED) -> list[Record]:
         if shapes is None:
@@ -193,7 +159,7 @@ class FireReader:
             raise InputError(f"{table.source} holds lines. Give fires as polygons or points.")
         points, owners = shapely.get_coordinates(spots, return_index=True)
         x, y = points.T
-        if not self._near(x, y).any() and not shapely.intersects(shapes, self.grid.extent.geom).any():
+        if not shapely.intersects(shapes, self.grid.extent.geom).any():
             longitude, latitude = project([x, y], crs_of(self.grid), LONLAT)
             raise no_overlap(
                 table.source, (longitude.min(), latitude.min(), longitude.max(), latitude.max()), self.grid
@@ -201,15 +167,6 @@ class FireReader:
         records: list[Record] = [Points(x, y, years[owners], np.zeros(len(x)))]
         records += [Polygons(shapes[polygonal], years[polygonal])] * bool(polygonal.any())
         return records if (years == 0).any() else [*records, Complete()]
-
-
-def merged(sources: Sequence[Fires]) -> Fires:
-    return Fires(
-        " + ".join(fires.name for fires in sources),
-        [record for fires in sources for record in fires.records],
-        [year for fires in sources for year in fires.period],
-        any(fires.simulated for fires in sources),
-    )
 
 
 def _summary_in(folder: Path) -> Mapping[str, Any]:
@@ -244,26 +201,14 @@ def _year_of(name: str) -> int:
     return years.pop() if len(years) == 1 else UNDATED
 
 
-def _holds_detections(file: Path) -> bool:
-    """Whether it is an archive, KML or JSON that only the reader of detections can open, as FIRMS sends."""
-    if file.suffix.lower() not in (".zip", ".kmz", ".kml", ".json"):
-        return False
-    try:
-        return len(read_detections(file)) > 0
-    except InputError:
-        return False
-
-
-def _fixed(rows: pd.DataFrame, x: NDArray, y: NDArray) -> NDArray:
-    """Fixed sources: by their pattern within each month, and by their return in every season."""
-    fixed = np.zeros(len(rows), bool)
-    if rows.empty:
-        return fixed
-    days = (rows["time"] - rows["time"].min()).dt.days.to_numpy()
-    months = days * -(-(days.max() + 1) // 31) // (days.max() + 1)  # equal spans of up to a month
-    for month in np.unique(months):
-        fixed[months == month] = fixed_sources(rows[months == month].assign(flagged=False))
-    spots = [x // 500, y // 500]
-    seasons = pd.Series(rows["time"].dt.month.to_numpy()).groupby(spots).transform("nunique").to_numpy()
-    mostly_fixed = pd.Series(fixed).groupby(spots).transform("mean").to_numpy() >= 0.5
-    return fixed | mostly_fixed | (seasons >= FIXED_MONTHS)
+def _fills(band: Band, grid: GeoBox) -> tuple[int, ...]:
+    """A byte's highest value means fire in a mask of 0 and 255, and no data beside any other mark."""
+    if band.dtype.kind not in "iu" or band.dtype.itemsize > 1:
+        return NINES
+    highest = np.iinfo(band.dtype).max
+    for block in blocks(band.grid.shape.yx, 2048):
+        if overlapping([Tile(band.grid[block], band.read)], grid):
+            stored = band.read(*block)
+            if ((stored > 0) & (stored < highest)).any():
+                return (highest,)
+    return ()

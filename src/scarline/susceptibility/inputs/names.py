@@ -13,12 +13,21 @@ _LAND_COVER = r"land ?(cover|use)|world ?cover|\b(lulc|lc|clc|corine|nlcd|cci|lc
 _CLASSES = rf"{_LAND_COVER}|\b(class|classes|type|code|category|geology|lithology)\b"
 _AMOUNTS = r"\b(dist|distance|frac|fraction|share|pct|percent|density|diversity|sin|sine|cos|cosine)\b"
 _BEARINGS = r"\b(aspect|orientation|bearing|azimuth)\b|\bwind ?(from|dir)"
-_VEGETATION = r"\b(ndvi|evi|savi|ndmi|ndwi|nbr|lai|veg\w*|canopy|biomass|fuel|forest|trees?)\b"
+_VEGETATION = (
+    r"\b(ndvi|evi|savi|ndmi|ndwi|nbr|lai|canopy|biomass|fuel|forest|trees?|burnable|flammable)\b"
+    r"|\b(veg|shrub|grass|wood)"
+)
 _UNCHANGED_BY_FIRE = r"\b(altitude|elevation|dem|slope|aspect|twi|rainfall|wind|roads?|settlements?)\b"
+_FIRES = (
+    r"\b((wild|bush)?fires?|burn(s|t|ed)?|scars?|ignitions?|hotspots?|frp|r?dnbr|rbr|severity|incendi\w*)\b"
+)
+_NOT_THE_FIRES = r"\b(weather|danger|fwi|stations?|breaks?|towers?|roads?|fuel|drought)\b"
 
 
 def _says(pattern: str, name: str) -> bool:
-    return bool(re.search(pattern, re.sub(r"[\W\d_]+", " ", name.casefold())))
+    """By its words, whether they are joined as in `soil_type` or as in `SoilType`."""
+    spellings = name, re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
+    return any(re.search(pattern, re.sub(r"[\W\d_]+", " ", each.casefold())) for each in spellings)
 
 
 def is_land_cover(name: str) -> bool:
@@ -28,6 +37,10 @@ def is_land_cover(name: str) -> bool:
 def shows_scars(name: str) -> bool:
     """Whether a fire changes what the factor measures."""
     return is_land_cover(name) or _says(_VEGETATION, name)
+
+
+def is_named_after_fires(name: str) -> bool:
+    return _says(_FIRES, name) and not _says(_NOT_THE_FIRES, name)
 
 
 def is_unchanged_by_fire(name: str) -> bool:

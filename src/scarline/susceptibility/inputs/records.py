@@ -1,8 +1,10 @@
 """Records of past fire, each of which can be drawn on any tile."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import shapely
@@ -69,10 +71,11 @@ class Raster:
 
     band: Band
     year: int = UNDATED
+    fills: Sequence[float] = ()
 
     def draw(self, grid: GeoBox, burned: Burned, notify: Notify) -> None:
         def years(band: Band, stored: NDArray) -> NDArray:
-            values = physical_values(band, stored, notify)
+            values = physical_values(band, stored, notify, self.fills)
             dated = np.where(values > 1e7, np.floor(values / 1e4), values)
             dated = np.where((dated >= YEARS[0]) & (dated <= YEARS[1]), dated, np.float32(self.year))
             return np.where(values > 0, dated, np.where(values == 0, values, np.nan))
@@ -141,3 +144,25 @@ class Complete:
 def _mark(burned: Burned, cells: tuple[NDArray, ...], years: NDArray) -> None:
     np.minimum.at(burned.first, cells, years)
     np.maximum.at(burned.last, cells, years)
+
+
+def merged(sources: Sequence[Fires]) -> Fires:
+    return Fires(
+        " + ".join(fires.name for fires in sources),
+        [record for fires in sources for record in fires.records],
+        [year for fires in sources for year in fires.period],
+        any(fires.simulated for fires in sources),
+    )
+
+
+def told_apart(records: list[Fires], sources: Sequence[Any]) -> list[Fires]:
+    """Two sources with one name, such as burned.tif, take their folders' names, or else numbers."""
+    names = [fires.name for fires in records]
+    if len(set(names)) < len(names):
+        names = [
+            f"{Path(source).absolute().parent.name} {name}" if isinstance(source, str | os.PathLike) else name
+            for name, source in zip(names, sources, strict=True)
+        ]
+    if len(set(names)) < len(names):
+        names = [f"{fires.name} {number}" for number, fires in enumerate(records, 1)]
+    return [replace(fires, name=name) for fires, name in zip(records, names, strict=True)]

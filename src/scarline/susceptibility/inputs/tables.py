@@ -1,9 +1,11 @@
 """Tables of fires, and tables of labelled points that carry their own factors."""
 
+import os
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,9 @@ from numpy.typing import NDArray
 
 from scarline.detections.names import COLUMNS
 from scarline.errors import InputError
-from scarline.layers.places import position_columns, read_tables
+from scarline.layers.paths import split_part
+from scarline.layers.places import POINT_FILES, is_table, position_columns, read_tables
+from scarline.layers.rasters import USUAL_FILLS
 from scarline.susceptibility.encoding import Factor
 from scarline.susceptibility.inputs.names import Choices, names_one_of
 from scarline.susceptibility.inputs.records import UNDATED, YEARS
@@ -151,11 +155,11 @@ def labelled_points(table: Table, reading: Reading, choices: Choices) -> Labelle
         if re.search(_IDENTIFIER, name) and not names_one_of(name, [*choices.keep, *choices.categorical]):
             left_out[name] = "it numbers the rows"
         elif numeric.sum() >= 0.8 * written.sum():
-            numbers = table.numbers(column)
-            values[name] = np.where((np.abs(numbers) < 1e30) & (numbers != -9999), numbers, np.nan).astype(
-                np.float32
-            )
             factors.append(Factor(name, choices.kind(name)))
+            numbers = table.numbers(column)
+            fills = [*USUAL_FILLS, *[-1] * (factors[-1].kind == "bearings")]
+            is_value = (np.abs(numbers) < 1e19) & ~np.isin(numbers, fills)
+            values[name] = np.where(is_value, numbers, np.nan).astype(np.float32)
         elif len(words := sorted(set(text.str.casefold()) - {""})) > MAX_TEXT_CLASSES:
             left_out[name] = "it is text with too many different values to be classes"
         else:
@@ -170,3 +174,27 @@ def labelled_points(table: Table, reading: Reading, choices: Choices) -> Labelle
         raise InputError(f"{table.source} has no columns of factors. Add some, or give --factors.")
     burned = labels[~np.isnan(labels)] > 0
     return LabelledPoints(table, burned, factors, values, class_names, left_out, read_years(table, reading))
+
+
+def open_tables(sources: Sequence[Any], reading: Reading, merge: bool) -> list[Table]:
+    tables = []
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            rows = pd.DataFrame(source).reset_index(drop=True)
+            if getattr(source, "active_geometry_name", None):
+                points = source.geometry.representative_point()
+                rows = rows.drop(columns=source.active_geometry_name).assign(
+                    x=points.x.to_numpy(), y=points.y.to_numpy()
+                )
+            tables.append(Table("The data frame", rows))
+        elif isinstance(source, str | os.PathLike) and (
+            is_table(path := split_part(source)[0]) or path.suffix.lower() in POINT_FILES
+        ):
+            tables.append(open_table(path, reading))
+        else:
+            raise InputError(
+                "No factors were given. Give --factors a folder of rasters, as `scarline factors` makes."
+            )
+    if merge and len(tables) > 1:
+        return [replace(tables[0], rows=pd.concat([table.rows for table in tables], ignore_index=True))]
+    return tables

@@ -1,6 +1,7 @@
 """A model as one file: a ZIP of a card in JSON and of plain arrays. Loading it runs no code."""
 
 import json
+import math
 import zipfile
 import zlib
 from dataclasses import asdict
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scarline.errors import InputError
+from scarline.susceptibility.classes import NAMES
 from scarline.susceptibility.encoding import Encoding, Factor
 from scarline.susceptibility.models.model import Envelope, Model, Scaling
 from scarline.susceptibility.models.names import SETTINGS
@@ -19,6 +21,8 @@ from scarline.susceptibility.models.trees import Trees
 
 FORMAT, FORMAT_VERSION = "scarline susceptibility model", 1
 CARD = "card.json"
+CARD_FACTS = ("verdict", "fires", "validation", "left_out")
+"""What a model remembers of its first report."""
 MAX_BYTES = 512 * 2**20
 _PARTS = {"trees": Trees, "kernel": Kernel, "linear": Linear, "recurrent": Recurrent}
 
@@ -107,9 +111,9 @@ def _assemble(card: dict[str, Any], arrays: dict[str, Any]) -> Model:
 def _checked(model: Model) -> Model:
     width = len(model.encoding.owners)
     sound = all(part.is_sound(width) for part in model.parts if isinstance(part, Trees))
-    sound &= {"breaks", "cell_size_m", "bounds_degrees", "verdict", "fires", "simulated"} <= set(model.card)
     if (
         not sound
+        or not _is_whole(model.card)
         or model.name not in SETTINGS
         or not np.isfinite(model.predict(np.zeros((2, width), np.float32))).all()
     ):
@@ -117,3 +121,17 @@ def _checked(model: Model) -> Model:
     for check in (model.envelope.outside, model.envelope.unusual):
         check(model.encoding, dict.fromkeys(model.encoding.names, np.zeros(2, np.float32)))
     return model
+
+
+def _is_whole(card: dict[str, Any]) -> bool:
+    """Raises, or is false, if anything that applying the model reads is missing or of another type."""
+    breaks, verdict = np.array(card["breaks"], float), card["verdict"]
+    texts = [verdict["skill"], verdict["headline"], *verdict["findings"], card["fires"]["name"]]
+    numbers = [*card["breaks"], *(card["bounds_degrees"] or [0] * 4), card["cell_size_m"] or 1]
+    return (
+        {*CARD_FACTS, "simulated"} <= set(card)
+        and all(isinstance(text, str) for text in texts)
+        and all(map(math.isfinite, numbers))
+        and len(numbers) - 5 == len(breaks) < len(NAMES)
+        and bool((np.diff(breaks) >= 0).all())
+    )

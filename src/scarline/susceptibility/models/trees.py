@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from scarline.susceptibility.compiling import jit
 from scarline.susceptibility.models.vectorised import CHUNK, load, new_chunk, sigmoid
 
 TOP_LEVELS = 5
@@ -134,7 +134,7 @@ def boosted_trees(booster: Any) -> list[Tree]:
     return trees
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _walk(
     columns: NDArray,
     column: NDArray,

@@ -8,8 +8,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from scarline.susceptibility.compiling import jit
+
 CHUNK = 128
-compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+compiled = jit(fastmath=True, error_model="numpy")
 
 
 def require_shapes(*pairs: tuple[NDArray, tuple[int, ...]]) -> None:
