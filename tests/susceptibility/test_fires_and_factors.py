@@ -27,6 +27,7 @@ from susceptibility.landscapes import (
 
 from scarline import InputError, map_susceptibility
 from scarline.burns.demo import demo_burns
+from scarline.layers import on_grid
 from scarline.susceptibility import tiles
 from scarline.susceptibility.encoding import Factor
 from scarline.susceptibility.evidence import Design, from_rasters
@@ -217,7 +218,7 @@ def test_a_table_takes_words_as_classes_and_blanks_as_gaps(tmp_path):
     rows = pd.DataFrame(
         {"ID": range(90), "Burnt": ["TRUE", "false", "False"] * 30, "slope": random.random(90)}
     )
-    rows["cover"], rows.loc[:4, "slope"] = random.choice(["Pine", "pine", "oak"], 90), np.nan
+    rows["cover"], rows.loc[:4, "slope"] = random.choice(["Pine", "pine.", "oak"], 90), np.nan
     rows.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
     notices = []
     table = labelled_points(open_table(tmp_path / "t.csv", Reading()), Reading(), Choices())
@@ -318,3 +319,10 @@ def test_a_saved_model_gets_its_own_units_or_refuses(stored, theirs, ours, expec
             match_factors(*arguments)
     else:
         assert match_factors(*arguments)[0].read(GRID) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_layer_in_memory_needs_a_name():
+    layer = on_grid(texture(1), GRID, units="m")
+    assert [each.factor.name for each in open_factors([layer.rename("height")], Choices())] == ["height"]
+    with pytest.raises(InputError, match="nameless DataArray"):
+        open_factors(layer.rename(None), Choices())

@@ -1,7 +1,7 @@
 """Open folders of factor rasters, on any grids."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -167,6 +167,13 @@ def _named_bands(given: Any) -> Iterator[tuple[str, Band]]:
             for number, band in enumerate(bands, 1):
                 alone = len(bands) == 1 and not part
                 yield stem if alone else band.name or f"{stem}_{part or number}", band
-    else:
+    elif isinstance(given, xr.DataArray) and given.name:
+        yield str(given.name), layer_band(str(given.name), given)
+    elif isinstance(given, Iterable) and not isinstance(given, xr.DataArray):
         for each in given:
             yield from _named_bands(each)
+    else:
+        raise InputError(
+            f"A factor cannot be read from a nameless {type(given).__name__}. Give a folder, or a mapping of "
+            "names to layers."
+        )

@@ -29,7 +29,7 @@ from scarline.susceptibility.inputs.factors import NINES, layer_band, rasters_in
 from scarline.susceptibility.inputs.hotspots import from_satellites, holds_detections, read_hotspots
 from scarline.susceptibility.inputs.names import years_in
 from scarline.susceptibility.inputs.records import UNDATED, Complete, Fires, Points, Polygons, Raster, Record
-from scarline.susceptibility.inputs.tables import Reading, open_table, read_labels, read_years
+from scarline.susceptibility.inputs.tables import Reading, frame_table, open_table, read_labels, read_years
 from scarline.tables import Table
 
 
@@ -113,7 +113,7 @@ class FireReader:
         return Table(str(file), rows, "feature"), self._projected(shapes, vectors.crs)
 
     def _frame(self, frame: pd.DataFrame) -> list[Record]:
-        table, shapes = Table("The data frame", pd.DataFrame(frame).reset_index(drop=True)), None
+        table, shapes = frame_table(frame), None
         if getattr(frame, "active_geometry_name", None):
             if frame.crs is None:
                 raise InputError("The fires have no coordinate system. Set one with `.set_crs`.")

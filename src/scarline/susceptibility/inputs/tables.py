@@ -104,6 +104,12 @@ def open_table(path: Path, reading: Reading) -> Table:
     return first
 
 
+def frame_table(frame: pd.DataFrame) -> Table:
+    """As in a file, the first of two columns with one name is read."""
+    rows = pd.DataFrame(frame).loc[:, ~frame.columns.duplicated()]
+    return Table("The data frame", rows.reset_index(drop=True))
+
+
 def read_labels(table: Table, column: Hashable) -> NDArray:
     """1, 0, or NaN where blank."""
     codes, text = table.text(column)
@@ -150,6 +156,7 @@ def labelled_points(table: Table, reading: Reading, choices: Choices) -> Labelle
         if names_one_of(name, choices.exclude):
             continue
         codes, text = table.text(column)
+        spelled = text.str.casefold().str.rstrip(".")
         written = (text != "").to_numpy()[codes]
         numeric = text.str.fullmatch(r"[-+]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?").to_numpy()[codes]
         if re.search(_IDENTIFIER, name) and not names_one_of(name, [*choices.keep, *choices.categorical]):
@@ -160,14 +167,11 @@ def labelled_points(table: Table, reading: Reading, choices: Choices) -> Labelle
             fills = [*USUAL_FILLS, *[-1] * (factors[-1].kind == "bearings")]
             is_value = (np.abs(numbers) < 1e19) & ~np.isin(numbers, fills)
             values[name] = np.where(is_value, numbers, np.nan).astype(np.float32)
-        elif len(words := sorted(set(text.str.casefold()) - {""})) > MAX_TEXT_CLASSES:
+        elif len(words := sorted(set(spelled) - {""})) > MAX_TEXT_CLASSES:
             left_out[name] = "it is text with too many different values to be classes"
         else:
-            values[name] = (
-                text.str.casefold()
-                .map({word: code for code, word in enumerate(words)})
-                .to_numpy(np.float32)[codes]
-            )
+            numbered = spelled.map({word: code for code, word in enumerate(words)})
+            values[name] = numbered.to_numpy(np.float32)[codes]
             factors.append(Factor(name, "classes", legend="text"))
             class_names[name] = {float(code): word for code, word in enumerate(words)}
     if not factors:
@@ -180,13 +184,12 @@ def open_tables(sources: Sequence[Any], reading: Reading, merge: bool) -> list[T
     tables = []
     for source in sources:
         if isinstance(source, pd.DataFrame):
-            rows = pd.DataFrame(source).reset_index(drop=True)
+            table = frame_table(source)
             if getattr(source, "active_geometry_name", None):
                 points = source.geometry.representative_point()
-                rows = rows.drop(columns=source.active_geometry_name).assign(
-                    x=points.x.to_numpy(), y=points.y.to_numpy()
-                )
-            tables.append(Table("The data frame", rows))
+                rows = table.rows.drop(columns=source.active_geometry_name)
+                table = replace(table, rows=rows.assign(x=points.x.to_numpy(), y=points.y.to_numpy()))
+            tables.append(table)
         elif isinstance(source, str | os.PathLike) and (
             is_table(path := split_part(source)[0]) or path.suffix.lower() in POINT_FILES
         ):
