@@ -21,7 +21,7 @@ echo "latitude,longitude,acq_date,acq_time" >none.csv
 (plain/bin/scarline train none.csv --out model.onnx 2>&1 || true) | grep "pip install.*train"
 
 python3 -m venv full
-full/bin/pip install --quiet torch==2.13.0 "scarline[cluster,hdf4,train] @ git+file://$checkout"
+full/bin/pip install --quiet torch==2.13.0 "scarline[cluster,hdf4,train] @ git+file://localhost$checkout"
 try full
 full/bin/python -c "import distributed, pyhdf, scarline.spread.training.building"
 echo "Both installs work."

@@ -57,6 +57,7 @@ def test_a_round_fire_leans_downwind(tmp_path, wind_from):
     bearing, metres = lean(outlook)
     assert apart(bearing, wind_from + 180) < 10
     assert metres > 1000
+    assert apart(outlook.fires[0].heading.bearing, wind_from + 180) < 20
     assert outlook.summary()["layers"] == ["weather"]
     assert "hindcast" in {notice.kind for notice in outlook.notices}
 

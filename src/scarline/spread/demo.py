@@ -61,4 +61,12 @@ def demo_outlook() -> Outlook:
     """Forecast a simulated fire that was last seen within the past day."""
     longitude = 122.0
     local_now = pd.Timestamp.now("UTC") + pd.Timedelta(hours=longitude / 15 - 1.5)
-    return replace(forecast(simulate_fire(local_now, longitude=longitude)), simulated=True)
+    places = {
+        "Simulated farm": (-31.09, 122.17),
+        "Simulated town": (-30.97, 122.24),
+        "Simulated mast": (-30.95, 121.9),
+    }
+    assets = pd.DataFrame.from_dict(places, "index", columns=["latitude", "longitude"]).reset_index(
+        names="name"
+    )
+    return replace(forecast(simulate_fire(local_now, longitude=longitude), assets=assets), simulated=True)

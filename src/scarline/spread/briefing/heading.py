@@ -68,6 +68,8 @@ def heading_of(fire_map: FireMap, detected: np.ndarray) -> Heading:
     advance, probability = Advance(fire_map, detected), fire_map.probability
     likely, possible = (advance.farthest_km(probability >= level) for level in (LIKELY, POSSIBLE))
     lean = advance.lean(probability**2)  # squared, or the wide faint rim would outvote the fronts
+    if "weather" in fire_map.layers:  # wind, though, acts on that rim
+        lean = max(lean, advance.lean(probability), key=abs)
     is_clear = possible > 0 and abs(lean) >= CLEAR_LEAN
     return Heading(round(np.angle(lean, deg=True)) % 360 if is_clear else None, likely, possible)
 
