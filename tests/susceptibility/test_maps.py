@@ -17,8 +17,8 @@ from sklearn.metrics import roc_auc_score
 from susceptibility.landscapes import SIDE, TRANSFORM, factors, read, region, texture, write, years_of_fire
 
 from scarline import InputError, map_susceptibility
+from scarline.compiling import jit
 from scarline.susceptibility import mapping, tiles, tuning, validation
-from scarline.susceptibility.compiling import jit
 from scarline.tasks import open_runner
 
 RASTERS = ("susceptibility", "classes", "uncertainty", "applicability")

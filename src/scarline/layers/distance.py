@@ -5,10 +5,10 @@ import math
 import numpy as np
 import shapely
 import xarray as xr
-from numba import njit
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
+from scarline.compiling import jit
 from scarline.layers.grid import blocks, cell_centres, no_overlap, on_grid
 from scarline.layers.notices import Notify, warn
 from scarline.layers.vectors import Vectors, inside, single_parts
@@ -78,7 +78,7 @@ def _segments(shapes: NDArray) -> NDArray:
     return np.vstack([np.hstack([vertices[:-1], vertices[1:]])[line[:-1] == line[1:]], np.tile(points, 2)])
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _to_segment(x: float, y: float, segments: NDArray, index: np.integer) -> float:
     x, y = x - segments[index, 0], y - segments[index, 1]
     dx, dy = segments[index, 2] - segments[index, 0], segments[index, 3] - segments[index, 1]
@@ -86,7 +86,7 @@ def _to_segment(x: float, y: float, segments: NDArray, index: np.integer) -> flo
     return math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _nearest(segments: NDArray, x: NDArray, y: NDArray) -> NDArray:
     """Halve the block again and again, keeping the segments that could be nearest to one of its cells.
 

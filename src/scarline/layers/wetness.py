@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import xarray as xr
-from numba import njit
 from numpy.typing import NDArray
 
+from scarline.compiling import jit
 from scarline.layers.grid import cell_size_of, grid_of, on_grid
 from scarline.progress import Progress, silent
 
@@ -71,7 +71,7 @@ def _catchment_area(rimmed: NDArray, size: float, progress: Progress) -> NDArray
     return area.reshape(rimmed.shape)
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _rise_in_heap(levels: NDArray, cells: NDArray, place: int, level: float, cell: int) -> None:
     while place > 0:
         parent = (place - 1) >> 1
@@ -82,7 +82,7 @@ def _rise_in_heap(levels: NDArray, cells: NDArray, place: int, level: float, cel
     levels[place], cells[place] = level, cell
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _queue_outlets(
     heights: NDArray, steps: NDArray, reached: NDArray, levels: NDArray, cells: NDArray
 ) -> int:
@@ -99,7 +99,7 @@ def _queue_outlets(
     return queued
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _flood(
     heights: NDArray,
     steps: NDArray,
@@ -133,7 +133,7 @@ def _flood(
     return queued
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _count_higher(heights: NDArray, steps: NDArray) -> NDArray:
     higher = np.full(heights.size, -1, np.int8)
     for cell in range(heights.size):
@@ -145,7 +145,7 @@ def _count_higher(heights: NDArray, steps: NDArray) -> NDArray:
     return higher
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _drain(
     heights: NDArray, steps: NDArray, waiting: NDArray, area: NDArray, stack: NDArray, start: int, stop: int
 ) -> None:
@@ -179,14 +179,14 @@ def _drain(
                     stacked += waiting[receiver] == 0 and receiver < first  # the scan will reach later ones
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _difference(before: float, here: float, after: float) -> float:
     if np.isnan(before):
         return 0.0 if np.isnan(after) else after - here
     return here - before if np.isnan(after) else (after - before) / 2
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _index(heights: NDArray, area: NDArray, size: float) -> NDArray:
     index = np.empty((heights.shape[0] - 2, heights.shape[1] - 2), np.float32)
     for row in range(1, heights.shape[0] - 1):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import xarray as xr
-from numba import njit
 from numpy.typing import NDArray
 
+from scarline.compiling import jit
 from scarline.layers.grid import cell_size_of, grid_of, north_offset, on_grid
 
 MAX_DISTANCE_M = 300_000
@@ -72,7 +72,7 @@ def _without_gaps(heights: NDArray) -> NDArray:
     return surface
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@jit(fastmath=True, error_model="numpy", inline="always")
 def _arctangent(x: np.float32) -> np.float32:
     one, size = np.float32(1), abs(x)
     small = min(size, one) / max(size, one)
@@ -83,7 +83,7 @@ def _arctangent(x: np.float32) -> np.float32:
     return angle if x >= 0 else -angle
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _mean_angles(
     surface: NDArray,
     known: NDArray,

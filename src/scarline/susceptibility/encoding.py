@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from scarline.susceptibility.compiling import jit
+from scarline.compiling import jit
 
 Kind = Literal["continuous", "classes", "bearings"]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scarline.susceptibility.compiling import jit
+from scarline.compiling import jit
 from scarline.susceptibility.models.vectorised import CHUNK, load, new_chunk, sigmoid
 
 TOP_LEVELS = 5

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from scarline.susceptibility.compiling import jit
+from scarline.compiling import jit
 
 CHUNK = 128
 compiled = jit(fastmath=True, error_model="numpy")
