@@ -18,7 +18,11 @@ import spread
 import susceptibility
 from timing import apart, measure, median_of, through_python
 
-COLUMNS = ["Feature", "Input", "Command, s", "Python, s", "Peak MB", "Growth", "Peer", "Times as fast"]
+COLUMNS = ["Feature", "Input", "Command, s", "Python, s", "Peak MB", "Growth", "Beside", "Ratio"]
+
+
+def ratio(ours, theirs):
+    return f"{theirs / ours:.1f} times as fast" if ours < theirs else f"{ours / theirs:.1f} times as long"
 
 
 def row_of(case, folder, before):
@@ -44,7 +48,7 @@ def row_of(case, folder, before):
     if case.amount:
         before[case.feature] = case.amount, seconds
     timings = f"{seconds:.1f}", f"{in_python:.1f}" if in_python else "", f"{peak:,.0f}", growth
-    peer = (f"{case.peer[0]}, {peer_s:.1f} s", f"{peer_s / seconds:.2f}") if peer_s else ("", "")
+    peer = (f"{case.peer[0]}, {peer_s:.1f} s", ratio(seconds, peer_s)) if peer_s else ("", "")
     return case.feature, case.size, *timings, *peer
 
 

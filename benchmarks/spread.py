@@ -36,7 +36,7 @@ def write_prepared(folder, fires):
 def cases(data):
     sets = data / "detections"
     creek, america = sets / "creek_2020/creek_snpp_2020.csv.gz", sets / "north_america_2026"
-    yardstick = "Its imports", lambda folder: measure(IMPORTS, folder)[0]
+    yardstick = "Imports", lambda folder: measure(IMPORTS, folder)[0]
     real = [
         ("Creek, one fire", creek, "2020-09-07T15:00Z", "2020-09-08T15:00Z"),
         ("North America, 1,500 fires", america, "2026-08-14T14:00Z", "2026-08-15T14:00Z"),

@@ -1,5 +1,7 @@
 """The `scarline` command: arguments, progress and messages, and no science."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -49,6 +51,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a file's name may not fit the terminal's encoding
     # A scheduler's stop then unwinds as Ctrl-C does, and leaves no half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # the last collection would take a tenth of a short run, for nothing
     try:
         app()
     except InputError as error:

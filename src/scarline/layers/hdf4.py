@@ -10,7 +10,7 @@ from affine import Affine
 from numpy.typing import NDArray
 from odc.geo.geobox import GeoBox
 
-from scarline.errors import InputError
+from scarline.errors import InputError, missing_extra
 from scarline.layers.bands import Band
 
 SINUSOIDAL = "+proj=sinu +R=6371007.181 +units=m"
@@ -21,7 +21,7 @@ def modis_bands(file: Path) -> list[Band]:
         from pyhdf.error import HDF4Error
         from pyhdf.SD import SD
     except ImportError as error:
-        raise InputError(f"{file} is HDF4, which needs an extra: pip install 'scarline[hdf4]'.") from error
+        raise missing_extra(f"{file} is HDF4, which needs an extra", "hdf4") from error
     try:
         with ExitStack() as stack:
             hdf = SD(str(file))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from odc.geo.crs import CRS
 from odc.geo.geobox import GeoBox
 
-from scarline.errors import InputError
+from scarline.errors import InputError, missing_extra
 from scarline.layers.bands import Band
 from scarline.layers.grid import LONLAT
 from scarline.layers.paths import label_of
@@ -26,9 +26,7 @@ def open_zarr(store: Path | Url) -> xr.Dataset:
     place, options = str(store), None
     if isinstance(store, Url):
         if not all(map(find_spec, ("aiohttp", "fsspec"))):
-            raise InputError(
-                "Zarr on a server needs an extra. Install it with: pip install 'scarline[cluster]'"
-            )
+            raise missing_extra("Zarr on a server needs an extra", "cluster")
         from aiohttp import ClientTimeout
 
         place, _, query = store.address.partition("?")

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Protocol
 
-from scarline.errors import InputError
+from scarline.errors import missing_extra
 from scarline.progress import Progress, silent
 from scarline.tasks.fingerprints import Fingerprints
 from scarline.tasks.results import Awaited, Kept, Work, decode, run_encoded
@@ -139,7 +139,5 @@ def _cluster(address: str) -> Workers:
     try:
         from scarline.tasks.cluster import Cluster
     except ImportError as error:
-        raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'scarline[cluster]'"
-        ) from error
+        raise missing_extra("--scheduler needs Dask", "cluster") from error
     return Cluster(address)

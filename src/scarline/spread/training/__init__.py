@@ -2,9 +2,9 @@
 
 from importlib.util import find_spec
 
-from scarline.errors import InputError
+from scarline.errors import missing_extra
 
 
 def require_pytorch() -> None:
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
-        raise InputError("This needs PyTorch. Install it with: pip install 'scarline[train]'")
+        raise missing_extra("This needs PyTorch", "train")

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-from scarline.errors import InputError
+from scarline.errors import missing_extra
 from scarline.tables import key
 
 DEFAULT = "ensemble"
@@ -37,8 +37,5 @@ _OTHER_NAMES = {
 def model_name(text: str) -> str | None:
     name = _OTHER_NAMES.get(key(text), key(text))
     if name in NETWORKS and not find_spec("torch"):
-        raise InputError(
-            f"Training the {TITLES[name]} needs PyTorch. In the scarline checkout, run: pip install "
-            '".[train]"'
-        )
+        raise missing_extra(f"Training the {TITLES[name]} needs PyTorch", "train")
     return name if name in SETTINGS else None
