@@ -66,3 +66,8 @@ def on_disk(given: SomePath) -> Path:
 
 def as_paths(given: SomePath | Iterable[SomePath]) -> list[Path]:
     return list(map(on_disk, [given] if isinstance(given, str | os.PathLike) else given))
+
+
+def require_plain_vector_path(file: Path) -> None:
+    if "!" in str(file):  # pyogrio would open the file that the rest of the path names
+        raise InputError(f"{file} has a ! in its path, which stands for an archive here. Rename or move it.")

@@ -225,3 +225,12 @@ def test_real_archives_give_the_rows_that_their_publishers_count(shared_data, na
     table = read_detections(shared_data / "detections" / name)
     assert table.attrs["read"] == rows
     assert np.isfinite(table["frp"]).mean() > 0.9
+
+
+def test_a_path_that_gdal_would_take_for_another_file_is_refused(tmp_path):
+    layer = gpd.GeoDataFrame(
+        {"time": ["2024-08-12T00:45Z"]}, geometry=gpd.points_from_xy([23], [38]), crs=4326
+    )
+    layer.to_file(tmp_path / "fires.gpkg")
+    with pytest.raises(InputError, match="has a ! in its path"):
+        read_detections((tmp_path / "fires.gpkg").rename(tmp_path / "new!fires.gpkg"))

@@ -86,7 +86,8 @@ def test_a_stalled_feed_differs_from_a_quiet_box(services):
     assert now() - stalled.feed_until >= 1.5 * DAY and "stalled" in stalled.notices[0]
     services.detections = services.detections[:0]
     assert for_forecast.detections(BOX).feed_until == stalled.feed_until
-    assert "is empty" in for_forecast.detections((50, 30, 51, 31)).notices[0]
+    with pytest.raises(ServiceError, match="empty for the whole world"):
+        for_forecast.detections((50, 30, 51, 31))
 
 
 @pytest.mark.parametrize(

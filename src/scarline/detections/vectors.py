@@ -15,10 +15,12 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from scarline.detections.names import find_columns
 from scarline.errors import InputError
+from scarline.locations import require_plain_vector_path
 from scarline.tables import Table, key
 
 
 def read_layers(path: Path, source: str, columns: Mapping[str, str]) -> Iterator[Table]:
+    require_plain_vector_path(path)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

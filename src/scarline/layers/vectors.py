@@ -22,6 +22,7 @@ from scarline.layers.grid import LONLAT, Bounds, cell_size_of, crs_of, lattice, 
 from scarline.layers.paths import SomePath, split_part
 from scarline.layers.places import is_table, position_columns, read_positions, read_tables
 from scarline.limits import check_packed
+from scarline.locations import require_plain_vector_path
 from scarline.longitudes import near_longitude
 from scarline.tables import NoHeaderError, Table
 
@@ -152,8 +153,7 @@ def single_parts(shapes: NDArray) -> NDArray:
 
 @contextmanager
 def _opening(file: Path) -> Iterator[str]:
-    if "!" in str(file):  # pyogrio would open the file that the rest of the path names
-        raise InputError(f"{file} has a ! in its path, which stands for an archive here. Rename or move it.")
+    require_plain_vector_path(file)
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on fields
             yield _gdal_path(file)

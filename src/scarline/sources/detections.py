@@ -42,7 +42,7 @@ def recent(
         try:
             available = firms.availability()
             for each in satellites:
-                kept = spans[each][-1] if latest.get(each) is not None else (as_of + DAY, as_of)
+                kept = spans[each][-1] if each in latest else (as_of + DAY, as_of)
                 if kept[0] > since and (filled := _fill(box, each, since, kept, available, progress)):
                     rows[each] = firms.joined([filled[0], rows[each][rows[each]["time"] >= kept[0]]])
                     spans[each] = [filled[1]]
@@ -53,7 +53,7 @@ def recent(
             raise _no_detections(next(iter(failures.values())))
     notices += [f"The latest {each.name} detections are missing. {error}" for each, error in failures.items()]
     due = min(as_of, pd.Timestamp.now("UTC")) - STALLED_AFTER
-    stalls = [_stall(each, time) for each, time in latest.items() if time is None or time < due]
+    stalls = [_stall(each, time) for each, time in latest.items() if time < due]
     notices += stalls + _gaps(spans, since, as_of)
     is_past = pd.Timestamp.now("UTC") - as_of > DAY
     if is_past and not any(start <= as_of - DAY <= stop for each in spans.values() for start, stop in each):
@@ -64,7 +64,7 @@ def recent(
         *CREDIT,
         notices,
         stalls,
-        feed_until=max((time for time in latest.values() if time is not None), default=None),
+        feed_until=max(latest.values(), default=None),
         record_from=min((max(each[0][0], since) for each in spans.values() if each), default=None),
     )
 
@@ -153,7 +153,7 @@ def archived(
 
 def _refresh(
     box: Box, satellites: Sequence[Satellite], progress: Progress
-) -> tuple[dict[Satellite, pd.Timestamp | None], dict[Satellite, ServiceError]]:
+) -> tuple[dict[Satellite, pd.Timestamp], dict[Satellite, ServiceError]]:
     """Bring the history up to date. Return each feed's latest observation, or why it failed."""
     latest, failures, now = {}, {}, pd.Timestamp.now("UTC")
     for satellite in satellites:
@@ -162,11 +162,15 @@ def _refresh(
         try:
             feed = firms.feed(satellite, "48h" if is_current else f"{FEED_DAYS}d", progress)
             feed = feed[feed["time"] < now + HOUR]  # one misdated row must not pass for a live feed
+            if feed.empty and not spans:  # somewhere on Earth, something always burns
+                raise ServiceError(
+                    f"The {satellite.name} feed is empty for the whole world. Try again later."
+                )
             firms_history.record(satellite, box, feed)
         except ServiceError as error:
             failures[satellite] = error
             continue
-        latest[satellite] = feed["time"].max() if len(feed) else spans[-1][1] if spans else None
+        latest[satellite] = feed["time"].max() if len(feed) else spans[-1][1]
     return latest, failures
 
 
@@ -186,11 +190,10 @@ def _fill(
     return rows[rows["time"] < kept[0]], (days.difference(missing)[0], kept[1])
 
 
-def _stall(satellite: Satellite, latest: pd.Timestamp | None) -> str:
-    finding = "is empty" if latest is None else f"has nothing after {latest:%Y-%m-%d %H:%M} UTC"
+def _stall(satellite: Satellite, latest: pd.Timestamp) -> str:
     return (
-        f"The {satellite.name} feed has stalled: for the whole world it {finding}. Its data is old, and "
-        "fires may be missing or larger than shown."
+        f"The {satellite.name} feed has stalled: for the whole world it has nothing after "
+        f"{latest:%Y-%m-%d %H:%M} UTC. Its data is old, and fires may be missing or larger than shown."
     )
 
 
