@@ -7,8 +7,10 @@ elapid. It takes about half an hour on two cores, and 10 GB of scratch space.
 """
 
 import argparse
+import compileall
 import shutil
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import burns
@@ -48,7 +50,8 @@ def row_of(case, folder, before):
     if case.amount:
         before[case.feature] = case.amount, seconds
     timings = f"{seconds:.1f}", f"{in_python:.1f}" if in_python else "", f"{peak:,.0f}", growth
-    peer = (f"{case.peer[0]}, {peer_s:.1f} s", ratio(seconds, peer_s)) if peer_s else ("", "")
+    ours = in_python if case.peer_is_library else seconds
+    peer = (f"{case.peer[0]}, {peer_s:.1f} s", ratio(ours, peer_s)) if peer_s else ("", "")
     return case.feature, case.size, *timings, *peer
 
 
@@ -58,6 +61,7 @@ def main():
     parser.add_argument("--only", action="append", help="features whose names begin so")
     parser.add_argument("--scratch", type=Path, help="keep the generated inputs here, and reuse them")
     options = parser.parse_args()
+    compileall.compile_dir(Path(find_spec("scarline").origin).parent, quiet=1)  # as a plain install does
     print("|", " | ".join(COLUMNS), "|\n|" + "---|" * len(COLUMNS))
     with tempfile.TemporaryDirectory() as temporary:
         scratch, before = (options.scratch or Path(temporary)).resolve(), {}

@@ -77,9 +77,8 @@ def write_model(folder):
 
 def cases(data):
     def case(feature, size, amount, options, make=None, peer=None, folder=""):
-        return Case(
-            feature, size, amount, "susceptibility", options, make, "map_susceptibility", peer, folder
-        )
+        named = {"function": "map_susceptibility", "peer": peer, "folder": folder, "peer_is_library": True}
+        return Case(feature, size, amount, "susceptibility", options, make, **named)
 
     catalonia = data / "susceptibility/catalonia_1km"
     options = {"fires": catalonia / "fire_perimeters_1986_2024.gpkg", "factors": catalonia / "factors"}

@@ -41,6 +41,8 @@ class Case:
     """A name, and a function of the folder that returns the peer's seconds."""
     folder: str = ""
     """Cases that name the same folder share an input."""
+    peer_is_library: bool = False
+    """Its time leaves out starting up, so it stands beside our time in Python."""
 
     def arguments(self):
         words = [
