@@ -3,7 +3,7 @@
     python benchmarks/run.py DATA [--only FEATURE] [--scratch DIR]
 
 DATA is the folder of real data. Peers are timed where they are installed: `saga_cmd`, GDAL's Python tools and
-elapid. It takes about half an hour on two cores, and 10 GB of scratch space.
+elapid. It takes about 35 minutes on two cores, and 10 GB of scratch space.
 """
 
 import argparse
