@@ -74,6 +74,13 @@ def test_an_unknown_scale_is_asked_for(tmp_path):
     assert_allclose(open_ndvi(path, scale=0.004, offset=-0.08).mean(GRID), 0.62, atol=1e-6)
 
 
+def test_heights_do_not_pass_for_sparse_vegetation(tmp_path):
+    stored = np.full((4, 4), 1900, np.int16)
+    with pytest.raises(InputError, match="right file"):
+        open_ndvi(write_tif(tmp_path / "srtm.tif", stored, GRID)).mean(GRID)
+    assert_allclose(open_ndvi(write_tif(tmp_path / "ndvi.tif", stored, GRID)).mean(GRID), 0.19, atol=1e-6)
+
+
 def from_counts(folder, red, nir, prefix="", **options):
     paths = [
         write_tif(folder / f"{prefix}B{n}.TIF", np.resize(np.uint16(v), (4, 4)), GRID)

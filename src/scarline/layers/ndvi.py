@@ -218,11 +218,15 @@ def _stated_scale(band: Band, stored: NDArray) -> tuple[float, float]:
     if band.dtype.kind == "f" and _are_fractions(stored):
         return 1, 0
     # Unsigned counts cannot hold negative NDVI without an offset; small ones may be hundredths or bytes.
-    if _is_modis(band) or (band.dtype.kind != "u" and not np.fmax.reduce(np.abs(stored), axis=None) <= 1000):
+    # Up to 5,000 they may also be the heights of a DEM, unless the name says otherwise.
+    doubtful = 1000 if "ndvi" in f"{band.path.parent.name} {band.label}".lower() else 5000
+    if _is_modis(band) or (
+        band.dtype.kind != "u" and not np.fmax.reduce(np.abs(stored), axis=None) <= doubtful
+    ):
         return MODIS_SCALE, 0
     raise InputError(
         f"{band.path} does not say how its numbers become NDVI. Give --scale, such as 0.0001, and any "
-        "--offset."
+        "--offset; or check that it is the right file."
     )
 
 
