@@ -77,8 +77,18 @@ def write_model(folder):
 
 def cases(data):
     def case(feature, size, amount, options, make=None, peer=None, folder=""):
-        named = {"function": "map_susceptibility", "peer": peer, "folder": folder, "peer_is_library": True}
-        return Case(feature, size, amount, "susceptibility", options, make, **named)
+        return Case(
+            feature,
+            size,
+            amount,
+            "susceptibility",
+            options,
+            make,
+            function="map_susceptibility",
+            peer=peer,
+            folder=folder,
+            peer_is_library=True,
+        )
 
     catalonia = data / "susceptibility/catalonia_1km"
     options = {"fires": catalonia / "fire_perimeters_1986_2024.gpkg", "factors": catalonia / "factors"}

@@ -1,4 +1,4 @@
-"""Train spread models. This package alone needs PyTorch."""
+"""Train spread models, which needs PyTorch."""
 
 from importlib.util import find_spec
 
